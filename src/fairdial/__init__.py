@@ -1,0 +1,80 @@
+"""Find the bias in a predictive model, dial it down, and show what that cost."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairdial import datasets as datasets
+    from fairdial.auditing.audit import audit as audit
+    from fairdial.auditing.correlation import s_correlation as s_correlation
+    from fairdial.auditing.proxies import find_proxies as find_proxies
+    from fairdial.errors import FairdialError as FairdialError
+    from fairdial.errors import InputError as InputError
+    from fairdial.errors import ModelFileError as ModelFileError
+    from fairdial.remedies.adjusted import AdjustedClassifier as AdjustedClassifier
+    from fairdial.remedies.adjusted import AdjustedRegressor as AdjustedRegressor
+    from fairdial.remedies.bounded_correlation import (
+        BoundedCorrelationClassifier as BoundedCorrelationClassifier,
+    )
+    from fairdial.remedies.bounded_correlation import (
+        BoundedCorrelationRegressor as BoundedCorrelationRegressor,
+    )
+    from fairdial.remedies.fair_ridge import FairRidgeClassifier as FairRidgeClassifier
+    from fairdial.remedies.fair_ridge import FairRidgeRegressor as FairRidgeRegressor
+    from fairdial.remedies.forest import DeweightedForestClassifier as DeweightedForestClassifier
+    from fairdial.remedies.forest import DeweightedForestRegressor as DeweightedForestRegressor
+    from fairdial.remedies.neighbors import (
+        DeweightedNeighborsClassifier as DeweightedNeighborsClassifier,
+    )
+    from fairdial.remedies.neighbors import (
+        DeweightedNeighborsRegressor as DeweightedNeighborsRegressor,
+    )
+    from fairdial.remedies.ridge import DeweightedRidgeClassifier as DeweightedRidgeClassifier
+    from fairdial.remedies.ridge import DeweightedRidgeRegressor as DeweightedRidgeRegressor
+    from fairdial.remedies.saving import load_model as load_model
+    from fairdial.remedies.saving import save_model as save_model
+    from fairdial.results.audit import Audit as Audit
+    from fairdial.results.proxies import Proxies as Proxies
+    from fairdial.results.tradeoff import Tradeoff as Tradeoff
+    from fairdial.search.scoring import best_within as best_within
+    from fairdial.search.scoring import make_scorer as make_scorer
+    from fairdial.search.tradeoff import tradeoff as tradeoff
+    from fairdial.tables.reader import read_table as read_table
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import fairdial` costs nothing.
+_MODULES = {
+    "auditing.audit": ["audit"],
+    "auditing.correlation": ["s_correlation"],
+    "auditing.proxies": ["find_proxies"],
+    "errors": ["FairdialError", "InputError", "ModelFileError"],
+    "remedies.adjusted": ["AdjustedClassifier", "AdjustedRegressor"],
+    "remedies.bounded_correlation": ["BoundedCorrelationClassifier", "BoundedCorrelationRegressor"],
+    "remedies.fair_ridge": ["FairRidgeClassifier", "FairRidgeRegressor"],
+    "remedies.forest": ["DeweightedForestClassifier", "DeweightedForestRegressor"],
+    "remedies.neighbors": ["DeweightedNeighborsClassifier", "DeweightedNeighborsRegressor"],
+    "remedies.ridge": ["DeweightedRidgeClassifier", "DeweightedRidgeRegressor"],
+    "remedies.saving": ["load_model", "save_model"],
+    "results.audit": ["Audit"],
+    "results.proxies": ["Proxies"],
+    "results.tradeoff": ["Tradeoff"],
+    "search.scoring": ["best_within", "make_scorer"],
+    "search.tradeoff": ["tradeoff"],
+    "tables.reader": ["read_table"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = ["datasets"]
+__all__ += sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("fairdial.datasets")
+    if name in _HOMES:
+        return getattr(import_module(f"fairdial.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fairdial' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Proxy hunting and audits."""

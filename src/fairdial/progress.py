@@ -1,0 +1,37 @@
+"""How long work tells a listener, such as the command line, how far it has come."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+Listener = Callable[[str, int, int], None]
+"""Called with a task's title, the steps done and the steps in all."""
+
+_listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send the progress of the work inside this block to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(title: str, done: int, total: int) -> None:
+    """Tell the listener, if there is one."""
+    listener = _listener.get()
+    if listener is not None:
+        listener(title, done, total)
+
+
+def track(steps: Iterable[T], title: str, total: int) -> Iterator[T]:
+    """Yield the steps, and report each as done."""
+    report(title, 0, total)
+    for done, step in enumerate(steps, 1):
+        yield step
+        report(title, done, total)

@@ -1,0 +1,1 @@
+"""Estimators with a fairness dial, and their files."""

@@ -1,0 +1,1 @@
+"""The trade-off: candidates, folds, frontier and choice."""
