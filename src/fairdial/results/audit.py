@@ -1,0 +1,86 @@
+"""The result of an audit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fairdial.errors import InputError, check_choice, listing
+from fairdial.results.base import Result
+from fairdial.stats.metrics import ALIASES, CRITERIA
+
+DISPARITY, WITHIN, INCONCLUSIVE = "disparity", "within tolerance", "inconclusive"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit(Result):
+    """Utility and unfairness by group. In a multiclass audit, `label` columns name the class."""
+
+    overall: pd.DataFrame
+    """metric, value, low, high."""
+    metrics: pd.DataFrame
+    """attribute, group, metric, value, low, high, n (the rows behind the figure)."""
+    disparities: pd.DataFrame
+    """attribute, group, reference, metric, difference, ratio, their _low and _high, p_value."""
+    criteria: pd.DataFrame
+    """attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, finding."""
+    impact: pd.DataFrame
+    """attribute, group, count, selected, rate, ratio, their _low and _high, below_four_fifths,
+    excluded, z, p_value. Empty without `favorable`."""
+    curves: pd.DataFrame
+    """attribute, group, threshold, and the rates there with their _low and _high."""
+    calibration: pd.DataFrame
+    """attribute, group, score (a bin's mean), value (its share of positives), low, high, n."""
+    settings: dict[str, Any]
+    """The arguments as they were understood, defaults filled in."""
+    notes: list[str]
+
+    _parts = (
+        *("overall", "metrics", "disparities", "criteria", "impact", "curves", "calibration"),
+        *("settings", "notes"),
+    )
+
+    def by_group(self, *metrics: str) -> pd.DataFrame:
+        """The values of some metrics (default: all), with a row for each group."""
+        known = list(self.metrics["metric"].unique())
+        wanted = [check_choice("metric", metric, known, ALIASES) for metric in metrics] or known
+        keys = [key for key in ("attribute", "group", "label") if key in self.metrics]
+        rows = self.metrics[self.metrics["metric"].isin(wanted)]
+        values = rows.groupby([*keys, "metric"], sort=False, dropna=False)["value"].first()
+        return values.unstack("metric", sort=False)[wanted]
+
+    def passes(self, criterion: str, strict: bool = False) -> bool:
+        """False if any attribute shows a disparity or, with `strict`, is inconclusive.
+
+        Passing does not show that a model is fair. `four_fifths` fails on any impact ratio below
+        0.8 and, with `strict`, on any whose interval reaches below it.
+        """
+        criterion = check_choice("criterion", criterion, [*CRITERIA, "four_fifths"])
+        if criterion == "four_fifths":
+            return self._passes_four_fifths(strict)
+        rows = self.criteria[self.criteria["criterion"] == criterion]
+        if rows.empty:
+            raise InputError(
+                f"This audit cannot judge {criterion}, which needs {CRITERIA[criterion].needs}."
+            )
+        if (rows["finding"] == DISPARITY).any():
+            return False
+        _require_comparison(criterion, list(rows["attribute"][rows["gap"].isna()]))
+        return not strict or bool((rows["finding"] == WITHIN).all())
+
+    def _passes_four_fifths(self, strict: bool) -> bool:
+        if self.impact.empty:
+            raise InputError("four_fifths needs the favourable decision. Name it with favorable=.")
+        if self.impact["below_four_fifths"].any():
+            return False
+        ratios = self.impact.groupby("attribute", sort=False)["ratio"].count()
+        _require_comparison("four_fifths", list(ratios.index[ratios < 2]))
+        return not strict or not (self.impact["ratio_low"] < 0.8).any()
+
+
+def _require_comparison(criterion: str, lacking: list[Any]) -> None:
+    if lacking:
+        raise InputError(
+            f"{criterion} cannot be computed for {listing(lacking)}: it is defined for fewer than "
+            "two groups. See the audit's notes, and give more rows or another criterion."
+        )

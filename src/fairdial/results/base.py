@@ -1,0 +1,85 @@
+"""What every result can do."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MISSING = "(missing)"
+"""The group, or level, of rows that have none."""
+CONTINUOUS = "(continuous)"
+"""The group of a figure that is about a continuous attribute as a whole."""
+WARNING = "Warning: "
+"""How a prominent note starts."""
+
+
+def ordered_notes(notes: Iterable[str]) -> list[str]:
+    """Each note once, the prominent ones first."""
+    return sorted(dict.fromkeys(notes), key=lambda note: not note.startswith(WARNING))
+
+
+class Result:
+    """Tidy tables, and notes on what was assumed, merged or left out."""
+
+    _parts: ClassVar[tuple[str, ...]]
+    """The attributes that `to_dict` gives."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON: a table is a list of rows, and an undefined value is None."""
+        return {name: _plain(getattr(self, name)) for name in self._parts}
+
+    def plot(
+        self,
+        kind: str | None = None,
+        metric: str | None = None,
+        ax: Axes | None = None,
+        **options: Any,
+    ) -> Axes:
+        """Draw one view of the result and return its Matplotlib axes."""
+        from fairdial.report.plots import plot
+
+        return plot(self, kind, metric, ax, **options)
+
+    def to_html(
+        self, path: str | os.PathLike[str] | None = None, title: str | None = None, **options: Any
+    ) -> str:
+        """The report as one self-contained page, also written to `path` if given."""
+        from fairdial.report.html import to_html
+
+        return to_html(self, path, title, **options)
+
+    def __repr__(self) -> str:
+        from fairdial.report.terminal import to_text
+
+        return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from fairdial.report.html import to_fragment
+
+        return to_fragment(self)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    return None if value is pd.NA else str(value)

@@ -1,0 +1,65 @@
+"""The result of a hunt for proxies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from fairdial.results.base import Result, ordered_notes
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The part of the hunt that fits models."""
+
+    columns: pd.DataFrame
+    together: pd.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Proxies(Result):
+    """Which columns carry the sensitive attributes.
+
+    The ranking takes longer than the correlations, so it is worked out when first read.
+    """
+
+    correlations: pd.DataFrame
+    """feature, level, attribute, group, tau, low, high."""
+    settings: dict[str, Any]
+    """The arguments as they were understood."""
+    _notes: list[str]
+    _rank: Callable[[], Ranking]
+
+    _parts = ("correlations", "ranking", "together", "suggested", "settings", "notes")
+
+    @cached_property
+    def _ranked(self) -> Ranking:
+        return self._rank()
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """Each feature and attribute, the strongest proxy first.
+
+        feature, attribute; group (the one best recovered); measure ("auc" or "r2"); recovery (of
+        the attribute from this column, out of sample), low, high; joint (what the recovery from
+        all columns loses without this one); tau (the largest in size); outcome_r2 (the share of
+        the outcome's variance that the column explains, out of sample); suggested.
+        """
+        return self._ranked.columns
+
+    @property
+    def together(self) -> pd.DataFrame:
+        """Recovery from all columns at once: attribute, group, measure, recovery, low, high."""
+        return self._ranked.together
+
+    @property
+    def suggested(self) -> list[Any]:
+        """The columns worth deweighting, the strongest first."""
+        return list(dict.fromkeys(self.ranking["feature"][self.ranking["suggested"]].tolist()))
+
+    @property
+    def notes(self) -> list[str]:
+        return ordered_notes([*self._notes, *self._ranked.notes])

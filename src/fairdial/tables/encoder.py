@@ -1,0 +1,77 @@
+"""The one feature encoder: raw columns to floats and category codes."""
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdial.errors import InputError, quoted
+from fairdial.results.base import MISSING
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns
+from fairdial.tables.labels import as_labels, positions
+from fairdial.tables.table import Table
+from fairdial.tables.values import Kind, as_numbers, kind_of
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one column is coded."""
+
+    name: Hashable
+    kind: Kind
+    levels: tuple[Any, ...] = ()
+    """A category's labels. Missing is the last of them if the training rows had any."""
+
+    def encode(self, series: pd.Series) -> Array:
+        """Floats with NaN for missing, or codes with −1 for a level not seen in training."""
+        if self.kind == "category":
+            labels = as_labels(series)
+            codes = positions([*labels.levels, MISSING], self.levels)
+            return np.array(codes, np.int32).take(labels.codes)
+        if (kind_of(series) == "date") != (self.kind == "date") and series.notna().any():
+            raise InputError(
+                f"{quoted(self.name)} held {self.kind}s when the model was fitted, but now holds "
+                f"{quoted(series.dropna().iloc[0])}. Convert the column to {self.kind}s."
+            )
+        return as_numbers(series)
+
+
+def learn_feature(series: pd.Series, categorical: bool = False) -> tuple[Feature, Array]:
+    """A column's coding, and the column coded."""
+    kind = "category" if categorical else kind_of(series)
+    if kind != "category":
+        return Feature(series.name, kind), as_numbers(series)
+    labels = as_labels(series)
+    codes, levels = labels.codes.astype(np.int32), labels.levels
+    if codes.min() < 0:
+        codes[codes < 0] = len(levels)
+        levels = [*levels, MISSING]
+    return Feature(series.name, kind, tuple(levels)), codes
+
+
+def learn_features(
+    table: Table,
+    names: Sequence[Hashable],
+    categorical: Collection[Hashable] = (),
+    rows: Array | None = None,
+) -> tuple[list[Feature], Columns]:
+    """The coding of the named columns, learnt from `rows` (default: all), and those rows coded."""
+    features, arrays = [], []
+    for name in names:
+        series = table.column(name, "features")
+        feature, array = learn_feature(
+            series if rows is None else series.iloc[rows], name in categorical
+        )
+        features.append(feature)
+        arrays.append(array)
+    n_rows = table.n_rows or 0 if rows is None else len(rows)
+    return features, Columns(arrays, [len(feature.levels) for feature in features], n_rows)
+
+
+def encode(table: Table, features: Sequence[Feature]) -> Columns:
+    """New rows in a known coding. Columns are matched by name."""
+    arrays = [feature.encode(table.column(feature.name, "feature")) for feature in features]
+    return Columns(arrays, [len(feature.levels) for feature in features], table.n_rows or 0)

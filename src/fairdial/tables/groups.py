@@ -1,0 +1,172 @@
+"""Sensitive attributes and confounders as numbered groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdial.errors import InputError, check_whole, quoted
+from fairdial.results.base import MISSING
+from fairdial.stats.arrays import Array, quantiles
+from fairdial.tables.labels import as_labels, label_key
+from fairdial.tables.table import find_name
+from fairdial.tables.values import as_numbers, is_continuous, kind_of
+
+MAX_GROUPS = 1000
+DEFAULT_BINS = 4
+JOINER = " × "
+
+Bins = int | Sequence[float]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The group of each row. People of unknown group, if any, form the last one."""
+
+    name: Any
+    codes: Array
+    """Shape (rows,): positions in `labels`."""
+    labels: list[Any]
+    n_known: int
+    """The number of groups without the unknown one."""
+    values: Array | None = None
+    """The numbers of a continuous attribute, of which the groups are bins."""
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Array) -> "Grouping":
+        """The same groups for some of the rows."""
+        values = None if self.values is None else self.values[rows]
+        return replace(self, codes=self.codes[rows], values=values)
+
+
+def as_grouping(
+    series: pd.Series,
+    *,
+    bins: Bins | None = None,
+    unknown: Sequence[Any] = (),
+    weight: Array | None = None,
+    most: float = MAX_GROUPS,
+) -> Grouping:
+    """One group for each label or, given `bins`, for each range of a numeric column."""
+    if len(unknown):
+        keys = {label_key(label) for label in unknown}
+        listed = [label for label in series.dropna().unique() if label_key(label) in keys]
+        series = series.mask(series.isin(listed))
+    values = None
+    if bins is None:
+        coded = as_labels(series)
+        codes, labels = coded.codes, coded.levels
+    else:
+        values = as_numbers(series)
+        codes, labels = _cut(values, bins, weight, dates=kind_of(series) == "date")
+    if len(labels) > most:
+        raise InputError(
+            f"{quoted(series.name)} has {len(labels):,} groups, and the limit is {most:,}. "
+            "Merge the small ones, or check that this is the right column."
+        )
+    return _with_unknown(series.name, codes, labels, values)
+
+
+def as_groupings(
+    columns: Sequence[pd.Series],
+    *,
+    bins: Bins | Mapping[Any, Bins] | None = None,
+    unknown: Sequence[Any] = (),
+    weight: Array | None = None,
+) -> list[Grouping]:
+    """The groups of each sensitive attribute; a continuous one is cut into `bins`."""
+    names = [series.name for series in columns]
+    continuous = [series.name for series in columns if is_continuous(series)]
+    cuts: dict[Any, Bins] = dict.fromkeys(continuous, DEFAULT_BINS)
+    if isinstance(bins, Mapping):
+        cuts |= {find_name(name, names, "bins"): cut for name, cut in bins.items()}
+    elif bins is not None:
+        numeric = continuous or [s.name for s in columns if kind_of(s) != "category"]
+        if not numeric:
+            raise InputError("bins= cuts numeric attributes, and there is none. Leave it out.")
+        cuts = dict.fromkeys(numeric, bins)
+    return [
+        as_grouping(series, bins=cuts.get(series.name), unknown=unknown, weight=weight)
+        for series in columns
+    ]
+
+
+def _with_unknown(name: Any, codes: Array, labels: list[Any], values: Array | None) -> Grouping:
+    n_known = len(labels)
+    if codes.min() < 0:
+        codes, labels = np.where(codes < 0, n_known, codes), [*labels, MISSING]
+    return Grouping(name, codes, labels, n_known, values)
+
+
+def _cut(values: Array, bins: Bins, weight: Array | None, dates: bool) -> tuple[Array, list[Any]]:
+    """Bins that hold their lower edge, so that an edge of 40 gives "40 and over"."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return np.full(len(values), -1), []
+    if np.ndim(bins) == 0:
+        count = check_whole("bins", bins, 2)
+        shares = np.arange(1, count) / count
+        tops = quantiles(values[known], shares, None if weight is None else weight[known])
+        # Each quantile closes its bin, so that a heap of equal low values is a bin of its own.
+        edges = np.array([values.min(where=values > top, initial=np.inf) for top in tops])
+        edges = np.where(np.isinf(edges), tops, edges)
+    else:
+        edges = as_numbers(pd.Series(list(bins), name="bins"))  # type: ignore[arg-type]
+        if not len(edges) or np.isnan(edges).any():
+            raise InputError("bins= has no usable edges. Give a count, or edges such as [25, 40].")
+    edges = np.unique(edges)
+    shown = _edge_labels(edges, dates)
+    labels = [f"under {shown[0]}"]
+    labels += [f"{shown[i]} to under {shown[i + 1]}" for i in range(len(shown) - 1)]
+    labels += [f"{shown[-1]} and over"]
+    codes = np.searchsorted(edges, values, side="right")
+    used = np.bincount(codes[known], minlength=len(labels)) > 0
+    codes = np.where(known, (np.cumsum(used) - 1)[codes], -1)
+    return codes, [label for label, occurs in zip(labels, used, strict=True) if occurs]
+
+
+def _edge_labels(edges: Array, dates: bool) -> list[str]:
+    if dates:
+        return [
+            str(pd.Timestamp(edge, unit="D").round("s")).removesuffix(" 00:00:00") for edge in edges
+        ]
+    for digits in (6, 17):
+        shown = [f"{edge:.0f}" if edge.is_integer() else f"{edge:.{digits}g}" for edge in edges]
+        if len(set(shown)) == len(shown):
+            break
+    return shown
+
+
+def combine(parts: Sequence[Grouping]) -> tuple[Array, Array]:
+    """Number the combinations that occur: each row's code, and each code's groups by part."""
+    codes, members = parts[0].codes, np.arange(parts[0].size)[:, None]
+    for part in parts[1:]:
+        codes, pairs = pd.factorize(codes * part.size + part.codes, sort=True)
+        members = np.column_stack([members[pairs // part.size], pairs % part.size])
+    return codes, members
+
+
+def intersect(parts: Sequence[Grouping]) -> Grouping | None:
+    """The intersection, or None if it has too many groups. Unknown in any part is unknown."""
+    codes, members = combine(parts)
+    known = (members < [part.n_known for part in parts]).all(axis=1)
+    if known.sum() > MAX_GROUPS:
+        return None
+    labels = [
+        joined([part.labels[code] for part, code in zip(parts, member, strict=True)])
+        for member in members[known]
+    ]
+    codes = np.where(known, np.cumsum(known) - 1, -1)[codes]
+    return _with_unknown(joined([part.name for part in parts]), codes, labels, None)
+
+
+def joined(labels: Sequence[Any]) -> str:
+    """The label of an intersection. A part that could be taken for two is quoted."""
+    return JOINER.join(
+        repr(label) if JOINER.strip() in str(label) else str(label) for label in labels
+    )
