@@ -1,0 +1,75 @@
+"""Conditional parity: groups compared within the strata of the confounders."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairdial.auditing.measures import others
+from fairdial.auditing.rows import View
+from fairdial.errors import InputError, quoted
+from fairdial.stats import gaps
+from fairdial.stats.arrays import Array
+from fairdial.stats.estimates import Comparison, Moments, compare
+from fairdial.stats.strata import Matched, match
+from fairdial.tables.groups import Grouping
+
+MAX_CELLS = 5_000_000
+
+
+class Stratified:
+    """One view's selection rate, or mean prediction, by group and stratum."""
+
+    def __init__(
+        self, view: View, metric: str, grouping: Grouping, strata: Array, confidence: float
+    ) -> None:
+        self.binary, self.confidence = metric == "selection_rate", confidence
+        self.n_known, n_strata = grouping.n_known, int(strata.max()) + 1
+        if grouping.size * n_strata > MAX_CELLS:
+            raise InputError(
+                f"given= makes {n_strata:,} strata for the {grouping.size:,} groups of "
+                f"{quoted(grouping.name)}, and the limit is {MAX_CELLS:,} combinations. "
+                "Give fewer or coarser confounders."
+            )
+        moments = view.moments(metric, grouping.codes * n_strata + strata, grouping.size * n_strata)
+        self.moments = Moments(moments.sums.reshape(5, grouping.size, n_strata), moments.centre)
+
+    def _match(self, first: Array, second: Array) -> Matched:
+        centre = self.moments.centre
+        return match(Moments(first, centre), Moments(second, centre), self.binary, self.confidence)
+
+    def compare(self, groups: Array, reference: int | None) -> tuple[Comparison, Array]:
+        """Groups against the reference or the rest, and each one's count of one-sided strata."""
+        sums = self.moments.sums
+        second = (
+            others(sums, self.n_known)[:, groups] if reference is None else sums[:, [reference]]
+        )
+        matched = self._match(sums[:, groups], second)
+        comparison = compare(matched.first, matched.second, self.confidence)
+        if self.binary:
+            comparison = replace(comparison, p_value=matched.p_value)
+        return comparison, matched.one_sided
+
+    def pairs(self, groups: Array) -> list[Matched]:
+        """Every pair of these groups: the first against the later ones, then the second, and on."""
+        found = []
+        for position, group in enumerate(groups[:-1]):
+            held = self.moments.sums[:, :, self.moments.sums[0, group] > 0]
+            found.append(self._match(held[:, [group]], held[:, groups[position + 1 :]]))
+        return found
+
+    def gap(self, groups: Array, confidence: float) -> tuple[gaps.Gap, bool]:
+        """The largest conditional difference, and whether every pair of groups shares a stratum."""
+        pooled = (
+            None if self.binary else gaps.pooled_variance(self.moments.spread, self.moments.size)
+        )
+        found, complete = [], True
+        for matched in self.pairs(groups):
+            defined = np.flatnonzero(~np.isnan(matched.first.value))
+            complete &= len(defined) == len(matched.first.value)
+            if len(defined):
+                first, second = (
+                    gaps.cautious_limits(side.take(defined), confidence, pooled)
+                    for side in (matched.first, matched.second)
+                )
+                found.append(gaps.gap_of_pairs(first, second, self.binary))
+        return gaps.widest(found), complete

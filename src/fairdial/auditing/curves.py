@@ -1,0 +1,97 @@
+"""Rates across all thresholds, which hold the ROC curves, and calibration."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from fairdial.auditing.options import Options
+from fairdial.auditing.rows import Rows, View
+from fairdial.auditing.tidy import Tidy, objects, with_limits
+from fairdial.stats import estimates
+from fairdial.stats.arrays import Array, divide, sum_by
+from fairdial.stats.metrics import CELLS, RATES
+from fairdial.stats.ranks import Ranked
+
+THRESHOLDS = 200
+CALIBRATION_BINS = 10
+_RATES = ("selection_rate", "tpr", "fpr", "precision", "error_rate")
+
+
+def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.DataFrame:
+    """From the threshold that selects everyone to the infinite one that selects nobody."""
+    views = [view for view in rows.views if view.score is not None and rows.task != "regression"]
+    known = rows.views[0].outcome is not None
+    rates = _RATES if known else _RATES[:1]
+    columns = [*(f"{r} {r}_low {r}_high" for r in rates), "n selected", *(CELLS if known else ())]
+    table = Tidy(f"attribute group label threshold {' '.join(columns)}", rows.task == "multiclass")
+    sign = 1 if options.direction == "higher" else -1
+    for view in views:
+        cuts = thresholds(view.ranked, None if threshold is None else sign * threshold)
+        passed = view.ranked.by_row(np.searchsorted(cuts, view.ranked.values, side="right") - 1)
+        passed *= 2
+        passed += 0 if view.outcome is None else view.outcome
+        for grouping in rows.groupings:
+            shape = (grouping.size, len(cuts), 2)
+            keys = grouping.codes * (2 * len(cuts)) + passed
+            tally = view.weights.tally(keys, math.prod(shape)).reshape(3, *shape)
+            selected = tally[:, :, ::-1].cumsum(axis=2)[:, :, ::-1]
+            rejected = tally.cumsum(axis=2) - tally
+            cells = np.stack([rejected, selected], axis=-1).reshape(3, -1, 4)
+            values = dict(zip(CELLS, cells[0].T, strict=True))
+            for name in rates:
+                found = estimates.rate(cells, RATES[name], options.confidence)
+                values |= with_limits(name, found.bounded)
+            table.add(
+                attribute=grouping.name,
+                group=objects(grouping.labels).repeat(len(cuts)),
+                label=view.label,
+                threshold=np.tile(sign * cuts, grouping.size),
+                n=cells[0].sum(axis=1),
+                selected=values["fp"] + values["tp"],
+                **values,
+            )
+    return table.frame()
+
+
+def thresholds(ranked: Ranked, own: float | None) -> Array:
+    """Every score or, past `THRESHOLDS` of them, round numbers near as many quantiles."""
+    cuts = ranked.values
+    if len(cuts) > THRESHOLDS:
+        cumulative = np.cumsum(ranked.mass)
+        shares = np.linspace(0, 1 - 1e-12, THRESHOLDS + 1)
+        near = np.unique(cuts[np.searchsorted(cumulative, shares * cumulative[-1])])
+        digits = np.ceil(-np.log10(np.diff(near))).astype(int)
+        rounded = [round(*pair) for pair in zip(near[1:].tolist(), digits.tolist(), strict=True)]
+        cuts = np.array([cuts[0], *rounded])
+    return np.unique([*cuts, *([] if own is None else [own]), np.inf])
+
+
+def calibration_table(rows: Rows, options: Options) -> pd.DataFrame:
+    """The share of positive outcomes in each tenth of [0, 1] that a group's scores reach."""
+    table = Tidy("attribute group label score value low high n", rows.task == "multiclass")
+    for view in rows.views:
+        if view.probabilities and view.outcome is not None:
+            _add_calibration(table, rows, view, options)
+    return table.frame()
+
+
+def _add_calibration(table: Tidy, rows: Rows, view: View, options: Options) -> None:
+    score, weight = np.asarray(view.score), view.weights.weight
+    tenth = np.minimum((score * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
+    for grouping in rows.groupings:
+        keys, size = grouping.codes * CALIBRATION_BINS + tenth, grouping.size * CALIBRATION_BINS
+        cells = view.cells(keys, size)
+        used = np.flatnonzero(cells[0].sum(axis=1))
+        found = estimates.rate(cells[:, used], RATES["base_rate"], options.confidence)
+        total = sum_by(keys, size, score if weight is None else score * weight)
+        table.add(
+            attribute=grouping.name,
+            group=objects(grouping.labels)[used // CALIBRATION_BINS],
+            label=view.label,
+            score=divide(total[used], cells[1, used].sum(axis=1)),
+            value=found.value,
+            low=found.low,
+            high=found.high,
+            n=found.n.astype(int),
+        )

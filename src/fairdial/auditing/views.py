@@ -1,0 +1,269 @@
+"""From the outcome, prediction and score columns to a task and its views."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from fairdial.auditing.options import Options
+from fairdial.auditing.rows import View
+from fairdial.errors import InputError, listing, quoted
+from fairdial.stats.arrays import Array
+from fairdial.stats.metrics import Task
+from fairdial.tables import labels as lb
+from fairdial.tables.values import as_numbers, is_continuous, kind_of
+
+SIDES = ("high", "low")
+
+
+class Column:
+    """A column that may turn out to hold labels or numbers."""
+
+    def __init__(self, series: pd.Series) -> None:
+        self.series, self.name = series, series.name
+
+    @cached_property
+    def labels(self) -> lb.Labels:
+        return lb.as_labels(self.series)
+
+    @cached_property
+    def numbers(self) -> Array:
+        return as_numbers(self.series)
+
+    @cached_property
+    def measured(self) -> bool:
+        """Whether it holds numbers that are not labels: many values, or fractions."""
+        if kind_of(self.series) == "category":
+            return False
+        if self.series.dtype.kind == "f" and (self.numbers[:1000] % 1 > 0).any():
+            return True
+        if len(pd.unique(self.series.iloc[:1000])) > 2 and is_continuous(self.series):
+            return True
+        return any(not isinstance(level, int) for level in self.labels.levels) or (
+            len(self.labels.levels) > 2 and is_continuous(self.series)
+        )
+
+    def flags(self, by_level: list[bool]) -> Array:
+        return np.array([*by_level, False]).take(self.labels.codes)
+
+
+@dataclass
+class Reading:
+    """What the columns were understood to be."""
+
+    task: Task
+    views: list[View] = field(default_factory=list)
+    missing: list[Array] = field(default_factory=list)
+    """For each column in use, the rows where it is missing."""
+    wrong: Array | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_views(
+    outcome: Column | None,
+    prediction: Column | None,
+    score: Column | Mapping[Any, Column] | None,
+    options: Options,
+) -> Reading:
+    """Work out the task, match the labels and cut the scores."""
+    given = [outcome, prediction, *(score.values() if isinstance(score, Mapping) else [score])]
+    for column in given:
+        if (
+            column is not None
+            and column.series.iloc[:1].isna().all()
+            and column.series.isna().all()
+        ):
+            raise InputError(f"{quoted(column.name)} is empty in every row. Check the column.")
+    reading = Reading(cast(Task, options.task) or _infer_task(outcome, prediction, score, options))
+    if reading.task == "multiclass":
+        _read_classes(reading, outcome, prediction, score, options)
+    elif isinstance(score, Mapping):
+        raise InputError(f"score= has a column for each class, but the task is {reading.task}.")
+    elif reading.task == "regression":
+        _read_numbers(reading, outcome, prediction, score, options)
+    else:
+        _read_binary(reading, outcome, prediction, score, options)
+    decider = outcome or prediction
+    if options.task is None and decider and reading.task != "binary":
+        if kind_of(decider.series) != "category" and (outcome is None or not outcome.measured):
+            what = "classes" if reading.task == "multiclass" else "quantities"
+            reading.notes.append(
+                f"The numbers in {quoted(decider.name)} were taken as {what}. "
+                "If they are not, say so with task=."
+            )
+    return reading
+
+
+def _infer_task(
+    outcome: Column | None, prediction: Column | None, score: Any, options: Options
+) -> Task:
+    decider = outcome or prediction
+    if isinstance(score, Mapping):
+        return "multiclass"
+    if decider is None:
+        return "binary"
+    if decider.measured:
+        return "regression"
+    if len(decider.labels.levels) <= 2 or options.positive is not None:
+        return "binary"
+    numeric = kind_of(decider.series) == "number"
+    if numeric and (prediction is None or prediction.measured):
+        return "regression"
+    return "multiclass"
+
+
+def _read_numbers(
+    reading: Reading,
+    outcome: Column | None,
+    prediction: Column | None,
+    score: Column | None,
+    options: Options,
+) -> None:
+    predicted = prediction or score
+    assert predicted is not None
+    unused = {
+        "threshold": options.threshold is not None,
+        "positive": options.positive is not None,
+        "direction": options.direction == "lower",
+        "score": prediction is not None and score is not None,
+    }
+    for argument, is_given in unused.items():
+        if is_given:
+            raise InputError(
+                f"{argument}= is for decisions, but {quoted((outcome or predicted).name)} holds "
+                "quantities, so this is a regression. Leave it out, or give an outcome of classes."
+            )
+    reading.missing = [np.isnan(column.numbers) for column in (outcome, predicted) if column]
+    reading.views = [View(outcome.numbers if outcome else None, None, predicted.numbers)]
+
+
+def _require_labels(outcome: Column | None, prediction: Column | None) -> None:
+    if prediction is not None and prediction.measured:
+        raise InputError(
+            f"prediction={quoted(prediction.name)} holds scores or probabilities, not decisions. "
+            'Give it as score= instead, or say task="regression" if the outcome is a quantity.'
+        )
+    for column in (outcome, prediction):
+        if column is not None:
+            lb.check_class_count(column.labels.levels, column.name)
+
+
+def _read_binary(
+    reading: Reading,
+    outcome: Column | None,
+    prediction: Column | None,
+    score: Column | None,
+    options: Options,
+) -> None:
+    _require_labels(outcome, prediction)
+    columns = [column for column in (outcome, prediction) if column]
+    reading.missing = [column.labels.codes < 0 for column in columns]
+    flags: dict[Column | None, Array] = {}
+    if columns:
+        classes, spellings = _shared_classes(columns, binary=True)
+        positive = options.positive
+        favorable = options.favorable
+        if positive is None and outcome is None and favorable is not None:
+            if not lb.all_truths(classes) and (favorable not in SIDES or score is None):
+                positive = lb.find_label(favorable, classes, "favorable", columns[0].name)
+        positive = lb.positive_label(classes, positive, columns[0].name)
+        is_positive = lb.same_label(positive, classes)
+        flags = {
+            c: c.flags([is_positive[k] for k in s]) for c, s in zip(columns, spellings, strict=True)
+        }
+        others = [label for label, hit in zip(classes, is_positive, strict=True) if not hit]
+        negative = others[0] if len(others) == 1 else f"not {positive}"
+        reading.settings = {"positive": positive, "negative": negative, "classes": classes}
+        if len(others) > 1:
+            reading.notes.append(f"{quoted(positive)} is positive; {listing(others)} are negative.")
+
+    decision, values, probabilities = flags.get(prediction), None, False
+    if score is not None:
+        values = score.numbers
+        reading.missing.append(np.isnan(values))
+        in_unit = bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
+        sign = 1 if options.direction == "higher" else -1
+        values, probabilities = values if sign > 0 else -values, in_unit and sign > 0
+        threshold = options.threshold
+        if decision is None and threshold is None and in_unit:
+            threshold = 0.5
+            reading.notes.append("No threshold was given, so the scores were cut at 0.5.")
+        if threshold is not None:
+            decision = values >= sign * threshold
+        elif decision is None:
+            reading.notes.append(
+                f"{quoted(score.name)} is not within [0, 1], so only its ranking is audited. "
+                "Decisions need a threshold: give threshold=."
+            )
+        reading.settings["threshold"] = threshold
+    reading.views = [View(flags.get(outcome), decision, values, probabilities)]
+
+
+def _shared_classes(columns: list[Column], binary: bool) -> tuple[list[Any], list[list[int]]]:
+    """The classes of the outcome and the prediction together, and each one's levels among them."""
+    classes = list(columns[0].labels.levels)
+    spellings = [list(range(len(classes)))]
+    if len(columns) == 1:
+        return classes, spellings
+    known, levels = list(classes), columns[1].labels.levels
+    truths = lb.all_truths([*known, *levels])
+    spellings.append([])
+    for level in levels:
+        matches = lb.same_label(level, classes)
+        spellings[1].append(matches.index(True) if any(matches) else len(classes))
+        if not any(matches):
+            classes.append(level)
+    # A class may be predicted and never occur, but not if the two columns speak different tongues.
+    unmatched = len(classes) - len(known)
+    if unmatched and not truths:
+        unpredicted = len(set(range(len(known))) - set(spellings[1]))
+        if unmatched == len(levels) or (
+            len(classes) > 2 and len(known) <= 2 if binary else unpredicted
+        ):
+            raise InputError(
+                f"{quoted(columns[0].name)} has the labels {listing(known)}, but "
+                f"{quoted(columns[1].name)} has {listing(levels)}. Use the same labels in both"
+                + (", or give scores as score=." if binary else ".")
+            )
+    return classes, spellings
+
+
+def _read_classes(
+    reading: Reading,
+    outcome: Column | None,
+    prediction: Column | None,
+    score: Any,
+    options: Options,
+) -> None:
+    if prediction is None or isinstance(score, Column) or options.positive is not None:
+        known = f" ({listing(outcome.labels.levels)})" if outcome else ""
+        raise InputError(
+            f"There are more than two classes{known}. To audit one against the rest, name it with "
+            "positive=; to audit them all, give the predicted classes alone, as prediction=."
+        )
+    _require_labels(outcome, prediction)
+    columns = [column for column in (outcome, prediction) if column]
+    classes, spellings = _shared_classes(columns, binary=False)
+    codes = [
+        np.array([*s, -1]).take(c.labels.codes) for c, s in zip(columns, spellings, strict=True)
+    ]
+    sign = 1 if options.direction == "higher" else -1
+    scores = {
+        lb.find_label(label, classes, "score", columns[0].name): sign * column.numbers
+        for label, column in (score or {}).items()
+    }
+    reading.missing = [*(code < 0 for code in codes), *map(np.isnan, scores.values())]
+    for k, label in enumerate(classes):
+        values = scores.get(label)
+        in_unit = values is not None and bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
+        actual = codes[0] == k if outcome else None
+        reading.views.append(View(actual, codes[-1] == k, values, in_unit, label))
+    reading.wrong = codes[0] != codes[1] if outcome else None
+    reading.settings = {"classes": classes}
+    if outcome and len(classes) > len(outcome.labels.levels):
+        extra = listing(classes[len(outcome.labels.levels) :])
+        reading.notes.append(f"Predicted, but never the outcome: {extra}.")

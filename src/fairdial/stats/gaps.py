@@ -1,0 +1,85 @@
+"""The gap between the highest and the lowest group, with a simultaneous interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairdial.stats import intervals
+from fairdial.stats.arrays import Array, divide
+from fairdial.stats.estimates import Estimate
+from fairdial.stats.intervals import Bounded
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The largest difference and the smallest ratio over pairs of groups. Means have no ratio."""
+
+    gap: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    ratio: float = np.nan
+    ratio_low: float = np.nan
+    ratio_high: float = np.nan
+
+
+def bonferroni(confidence: float, n_pairs: int) -> float:
+    """The confidence that each pair needs for all to hold at once."""
+    return 1 - (1 - confidence) / max(n_pairs, 1)
+
+
+def cautious_limits(
+    estimate: Estimate, confidence: float, pooled: tuple[float, float] | None = None
+) -> Bounded:
+    """Limits that a small group cannot narrow by luck.
+
+    Rates take Clopper-Pearson's. Means take the larger of their own variance and the `pooled` one,
+    given with its degrees of freedom.
+    """
+    value = estimate.value
+    if pooled is None:
+        return value, *intervals.clopper_pearson(value, estimate.size, confidence)
+    floor = divide(pooled[0], estimate.size)
+    own = estimate.variance > floor
+    freedom = np.where(own, estimate.size - 1, pooled[1])
+    half = intervals.t_quantile(confidence, freedom) * np.sqrt(np.fmax(estimate.variance, floor))
+    half = np.where(np.isnan(half), np.inf, half)
+    return value, value - half, value + half
+
+
+def pooled_variance(spread: Array, size: Array) -> tuple[float, float]:
+    """The variance within cells, pooled over them, and its degrees of freedom."""
+    freedom = np.where(np.isnan(spread), 0, size - 1).sum()
+    return float(divide(np.nansum(spread * (size - 1)), freedom)), float(freedom)
+
+
+def gap_of_pairs(first: Bounded, second: Bounded, rates: bool) -> Gap:
+    """The gap over pairs of defined values, each pair taken in both orders."""
+    found = []
+    for a, b in ((first, second), (second, first)):
+        gap, low, high = (float(part.max()) for part in intervals.mover_difference(a, b))
+        ratios = [np.nan] * 3
+        if rates:
+            ratio, _, ratio_high = intervals.mover_ratio(a, b)
+            floor = intervals.ratio_floor(a[0], a[1], b[0], b[2])
+            ratios = [float(np.fmin.reduce(part)) for part in (ratio, floor, ratio_high)]
+        found.append(Gap(gap, max(low, 0.0), high, *ratios))
+    return widest(found)
+
+
+def widest(gaps: list[Gap]) -> Gap:
+    """The worst of several gaps in each respect, so that opposite gaps never cancel."""
+    if not gaps:
+        return Gap()
+    table = np.array([list(vars(gap).values()) for gap in gaps])
+    differences = np.fmax.reduce(table[:, :3])
+    ratios = np.minimum(np.fmin.reduce(table[:, 3:]), 1)
+    return Gap(*differences.tolist(), *ratios.tolist())
+
+
+def gap_of_groups(limits: Bounded, rates: bool) -> Gap:
+    """The gap over groups with defined values."""
+    i, j = np.triu_indices(len(limits[0]), 1)
+    if not len(i):
+        return Gap()
+    value, low, high = limits
+    return gap_of_pairs((value[i], low[i], high[i]), (value[j], low[j], high[j]), rates)

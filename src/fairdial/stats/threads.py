@@ -1,0 +1,48 @@
+"""Serial kernels under a thread pool: unlike numba's own threads, this survives a fork."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for scikit-learn's `n_jobs`: None is one, −1 all cores, −2 all but one."""
+    if n_jobs is None:
+        return 1
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+def map_threads(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None = -1) -> Iterator[R]:
+    """Yield `work(item)` in order. Few items are under way at once, so Ctrl-C is prompt."""
+    threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    if threads == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `total` items."""
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

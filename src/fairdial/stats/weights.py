@@ -1,0 +1,51 @@
+"""Rows with counts: how many people a row stands for, and how much they weigh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairdial.stats.arrays import Array, divide, sum_by
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Three sums over the people of each row. None stands for 1 in every row."""
+
+    count: Array | None = None
+    weight: Array | None = None
+    squares: Array | None = None
+    """The sum of squared weights."""
+
+    @classmethod
+    def of(cls, count: Array | None, weight: Array | None) -> "Weights":
+        """From a frequency and each person's sampling weight."""
+        if weight is None:
+            return cls(count, count, count)
+        weight = weight / weight.max()
+        total = weight if count is None else weight * count
+        return cls(count, total, total * weight)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether there are sampling weights, and not counts alone."""
+        return self.weight is not self.count
+
+    def take(self, rows: Array) -> "Weights":
+        count = None if self.count is None else self.count[rows]
+        if not self.sampled or self.weight is None or self.squares is None:
+            return Weights.of(count, None)
+        return Weights(count, self.weight[rows], self.squares[rows])
+
+    def tally(self, codes: Array, size: int) -> Array:
+        """Shape (3, size): the count, weight and squares of each code."""
+        count = sum_by(codes, size, self.count)
+        if not self.sampled:
+            return np.stack([count] * 3)
+        return np.stack(
+            [count, sum_by(codes, size, self.weight), sum_by(codes, size, self.squares)]
+        )
+
+
+def effective_size(tally: Array) -> Array:
+    """Kish's effective sample size, (Σw)²/Σw², of a tally; 0 where it is empty."""
+    return np.where(tally[2] > 0, tally[1] * divide(tally[1], tally[2]), 0.0)
