@@ -32,9 +32,13 @@ class Result:
     _parts: ClassVar[tuple[str, ...]]
     """The attributes that `to_dict` gives."""
 
+    def parts(self) -> dict[str, Any]:
+        """The tables, notes, settings and nested results, by name."""
+        return {name: getattr(self, name) for name in self._parts}
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON: a table is a list of rows, and an undefined value is None."""
-        return {name: _plain(getattr(self, name)) for name in self._parts}
+        return {name: as_plain(part) for name, part in self.parts().items()}
 
     def plot(
         self,
@@ -67,7 +71,8 @@ class Result:
         return to_fragment(self)
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
+    """A value in JSON's types."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
@@ -77,9 +82,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Result):
         return value.to_dict()
     if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
+        return as_plain(value.to_dict("records"))
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): as_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(item) for item in value]
+        return [as_plain(item) for item in value]
     return None if value is pd.NA else str(value)

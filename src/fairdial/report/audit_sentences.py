@@ -1,0 +1,113 @@
+"""What an audit found, in sentences for a reader who knows no statistics."""
+
+from functools import partial
+from typing import Any
+
+from fairdial.errors import plural
+from fairdial.report import formats as fmt
+from fairdial.report.lookup import Slice, classes, where
+from fairdial.report.wording import METRICS, cut, members, people, spoken
+from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN, Audit
+
+_AMONG = "Among people whose {outcome} was "
+# The opening, and what follows the groups' figures.
+_FRAMES = {
+    "selection_rate": ("Overall, ", " {selected}"),
+    "fpr": (_AMONG + "{negative}, ", " {selected}"),
+    "tpr": (_AMONG + "{positive}, ", " {selected}"),
+    "error_rate": ("The prediction was wrong for ", ""),
+    "mean_prediction": ("The mean prediction was ", ""),
+    "mae": ("On average it missed {outcome} by ", ""),
+    "auc": ("How well the score ranks people (its AUC; 0.5 is chance) was ", ""),
+    "s_correlation": ("The score's correlation with being in the group was ", ""),
+}
+_FINDINGS = {
+    DISPARITY: "there is a disparity in {}",
+    INCONCLUSIVE: "the evidence is inconclusive on {}",
+    WITHIN: "the gap is within tolerance on {}",
+}
+
+
+def subject(audit: Audit) -> str:
+    """Who was audited, and on what."""
+    settings = audit.settings
+    parts = [people(where(audit.overall, metric="count")["value"].iloc[0])]
+    if settings["outcome"] is not None:
+        parts.append(f"outcome {fmt.name(settings['outcome'])}")
+    if settings["prediction"] is not None:
+        kind = "predictions" if settings["task"] == "regression" else "decisions"
+        parts.append(f"{kind} in {fmt.name(settings['prediction'])}")
+    if settings["score"] is not None:
+        parts.append(f"scores in {fmt.setting(settings['score'])}")
+        if settings.get("threshold") is not None:
+            parts[-1] += f", selected at {cut(settings, settings['threshold'])}"
+    if settings["weight"] is not None:
+        parts.append(f"rates weighted by {fmt.name(settings['weight'])}")
+    return "; ".join(parts)
+
+
+def headline_metrics(part: Slice) -> list[str]:
+    """The few figures that say most about this kind of audit."""
+    for metrics in (
+        ("selection_rate", "fpr", "tpr"),
+        ("mean_prediction", "mae"),
+        ("error_rate", "auc"),
+    ):
+        if found := [metric for metric in metrics if metric in part.metrics]:
+            return found
+    return ["s_correlation"] if "s_correlation" in part.metrics else []
+
+
+def comparisons(audit: Audit, attribute: Any) -> list[str]:
+    """A sentence for each headline figure."""
+    part = Slice(audit, attribute)
+    found = [_comparison(part, metric) for metric in headline_metrics(part)]
+    if classes(audit):
+        rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
+        sizes = rows["difference"].abs().dropna()
+        if len(sizes):
+            widest = Slice(audit, attribute, rows["label"][sizes.idxmax()])
+            found.append(_comparison(widest, "selection_rate"))
+    return [sentence for sentence in found if sentence]
+
+
+def _comparison(part: Slice, metric: str) -> str:
+    """The reference and the largest other group, then the range if others lie outside them."""
+    rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
+    if not rows:
+        return ""
+    term, (opening, ending) = METRICS[metric], _FRAMES[metric]
+    form = partial(fmt.percent, decimals=0) if term.is_rate else term.form
+    each = (
+        f"{form(row.value)} {'of' if term.is_rate else 'for'} {members(part.attribute, row.group)}"
+        for row in rows[:2]
+    )
+    text = f"{part.voice(opening)}{' and '.join(each)}{part.voice(ending)}."
+    ends = part.extremes(metric)
+    if {row.value for row in ends} <= {row.value for row in rows[:2]}:
+        return text
+    low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {people(row.n)})" for row in ends)
+    return f"{text} Over {len(rows):,} groups that runs from {low} to {high}."
+
+
+def findings(audit: Audit, attribute: Any) -> list[str]:
+    """The criteria by finding, and the groups below four fifths."""
+    rows, lead = where(audit.criteria, attribute=attribute), f"By {fmt.name(attribute)}, "
+    found = []
+    if len(rows) and rows["gap"].isna().all():
+        found.append(f"{lead}there are too few groups to compare.")
+    elif len(rows):
+        clauses = [
+            clause.format(fmt.series(map(spoken, criteria)))
+            for finding, clause in _FINDINGS.items()
+            if (criteria := list(where(rows, finding=finding)["criterion"]))
+        ]
+        found.append(f"{lead}{'; '.join(clauses)}.")
+    impact = where(audit.impact, attribute=attribute)
+    if impact["ratio"].count() > 1:
+        below = [fmt.name(group) for group in impact["group"][impact["below_four_fifths"]]]
+        who = (
+            fmt.series(below) or f"none of the {plural(impact['ratio'].count(), 'group')} compared"
+        )
+        found.append(f"{lead}the impact ratio is below four fifths for {who}.")
+    return found

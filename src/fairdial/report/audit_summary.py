@@ -1,0 +1,90 @@
+"""The summary of an audit."""
+
+from typing import Any
+
+from fairdial.report import audit_sentences as sentences
+from fairdial.report import formats as fmt
+from fairdial.report.audit_tables import (
+    criteria_table,
+    disparities_table,
+    left_out,
+    rates_table,
+    reference_name,
+)
+from fairdial.report.document import Chart, Section, Summary
+from fairdial.report.impact_tables import impact_section
+from fairdial.report.lookup import Slice, attributes, classes
+from fairdial.report.wording import METRICS, capital
+from fairdial.results.audit import Audit
+
+MOST_CLASSES = 12
+_MOST_ROWS = 600
+"""Over all attributes and classes, which keeps a page small."""
+_FEWEST_GROUPS = 8
+
+
+def summarise_audit(audit: Audit, most: int) -> Summary:
+    """Tables hold at most `most` groups."""
+    names = attributes(audit)
+    opening = sentences.comparisons(audit, names[0])
+    opening += [sentence for name in names for sentence in sentences.findings(audit, name)]
+    n_tables = len(names) * (1 + len(classes(audit)[:MOST_CLASSES]))
+    room = min(most, max(_FEWEST_GROUPS, _MOST_ROWS // n_tables))
+    sections = [_attribute_section(audit, name, room, name == names[0]) for name in names]
+    return Summary(
+        title=f"Audit by {fmt.series(map(fmt.name, audit.settings['sensitive']))}",
+        subject=sentences.subject(audit),
+        sentences=opening,
+        # A published impact table must be complete, so it gets far more room.
+        sections=[*impact_section(audit, 10 * most), *sections],
+        all_notes=audit.notes,
+        settings=audit.settings,
+    )
+
+
+def _attribute_section(audit: Audit, attribute: Any, most: int, first: bool) -> Section:
+    whole, labels = Slice(audit, attribute), classes(audit)
+    parts = [whole, *(Slice(audit, attribute, label) for label in labels[:MOST_CLASSES])]
+    tables = criteria_table(whole)
+    for part in parts:
+        tables.append(rates_table(part, most))
+        if part.label is None or audit.settings["given"]:
+            tables += disparities_table(part, most)
+    lead = [] if first else sentences.comparisons(audit, attribute)
+    lead += left_out(len(parts) - 1, len(labels), "classes have a table here")
+    charts = [chart for part in parts for chart in _charts(part)]
+    return Section(f"By {fmt.name(attribute)}", lead, tables, charts)
+
+
+def rates_chart(part: Slice, metric: str, lead: str = "", **options: Any) -> Chart:
+    meaning = capital(part.voice(METRICS[metric].meaning) or METRICS[metric].heading)
+    caption = f"{lead}{meaning}. A longer line means a less certain figure."
+    keys = {"attribute": part.attribute, "label": part.label, "metric": metric}
+    return Chart(part.audit, "rates", caption, keys | options)
+
+
+def _charts(part: Slice) -> list[Chart]:
+    audit = part.audit
+    metrics = [metric for metric in sentences.headline_metrics(part) if part.defined(metric)]
+    if part.label is not None or part.attribute not in audit.settings["sensitive"]:
+        return [rates_chart(part, metric) for metric in metrics[:1]]
+    charts = [rates_chart(part, metric) for metric in metrics]
+    keys = {"attribute": part.attribute}
+    if metrics and metrics[-1] in part.disparities:
+        caption = f"Each group's figure over that of {reference_name(part)}. At 1 they are equal."
+        charts.append(Chart(audit, "ratios", caption, keys | {"metric": metrics[-1]}))
+    captions = {}
+    if len(part.rows(audit.curves)):
+        captions["scores"] = "Where each group's scores lie."
+        captions["thresholds"] = "The share of each group that each threshold would select."
+        if "auc" in part.metrics:
+            captions["roc"] = (
+                "Right and wrong selections at every threshold. The nearer a curve comes to the "
+                "top left, the better the score ranks that group."
+            )
+    if len(part.rows(audit.calibration)):
+        captions["calibration"] = (
+            "On the diagonal, a score means what it says. Where the curves part, the same score "
+            "means different things in different groups."
+        )
+    return charts + [Chart(audit, kind, caption, keys) for kind, caption in captions.items()]

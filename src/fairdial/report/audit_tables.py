@@ -1,0 +1,157 @@
+"""An audit's criteria, rates and disparities as tables to read."""
+
+from functools import partial
+from typing import Any
+
+from fairdial.report import formats as fmt
+from fairdial.report.audit_sentences import headline_metrics
+from fairdial.report.document import Cell, Column, Table, Tone
+from fairdial.report.lookup import Slice, classes, where
+from fairdial.report.wording import METRICS, QUESTIONS, REGRESSION_QUESTIONS, Voice, capital, spoken
+from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN
+from fairdial.results.base import CONTINUOUS
+
+TONES: dict[str, Tone] = {DISPARITY: "bad", WITHIN: "good", INCONCLUSIVE: "unsure"}
+_RATES = (
+    *("count", "base_rate", "selection_rate", "mean_prediction", "s_correlation", "tpr", "fpr"),
+    *("precision", "error_rate", "auc", "mean_error", "mae", "mse"),
+)
+_CONDITIONAL = ("conditional_selection_rate", "conditional_mean_prediction")
+
+
+def estimate(value: float, low: float, high: float, form: fmt.Format, tone: Tone = "") -> Cell:
+    """A figure with its interval in small print."""
+    return Cell(form(value), "" if low == high else fmt.interval(low, high, form), tone)
+
+
+def bounded(row: Any, column: str, form: fmt.Format) -> Cell:
+    """The cell for a row's `column`, `column_low` and `column_high`."""
+    value, low, high = (getattr(row, column + end) for end in ("", "_low", "_high"))
+    return estimate(value, low, high, form)
+
+
+def metric_column(part: Slice, metric: str) -> Column:
+    term = METRICS[metric]
+    return Column(term.heading, term.short, Voice(part.audit.settings)(term.meaning))
+
+
+def metric_cells(metric: str, rows: list[Any]) -> list[Cell]:
+    """One column of figures; a row that is None leaves its cell empty."""
+    form = METRICS[metric].form
+    if form is fmt.amount:
+        form = fmt.amounts(row.value for row in rows if row)
+    return [estimate(row.value, row.low, row.high, form) if row else Cell("") for row in rows]
+
+
+def group_column(attribute: Any) -> Column:
+    return Column(fmt.name(attribute), words=True)
+
+
+def left_out(shown: int, total: int, what: str) -> list[str]:
+    """The remark under a table that was cut short."""
+    if shown >= total:
+        return []
+    return [f"{shown:,} of {total:,} {what}. The result's tables (--tables) have them all."]
+
+
+def _chosen_groups(part: Slice, most: int) -> tuple[list[Any], list[str]]:
+    groups = part.shown(most, headline_metrics(part))
+    what = "groups are shown: the largest, and those with the most extreme figures"
+    return groups, left_out(len(groups), len(part.groups), what)
+
+
+def _of_class(part: Slice) -> str:
+    return "" if part.label is None else f": {fmt.name(part.label)} against the other classes"
+
+
+def gap_format(part: Slice) -> fmt.Format:
+    return fmt.amount if part.audit.settings["task"] == "regression" else fmt.points
+
+
+def criteria_table(part: Slice) -> list[Table]:
+    """Each criterion's gap and finding; no table if there are no decisions."""
+    settings, rows = part.audit.settings, where(part.audit.criteria, attribute=part.attribute)
+    if rows.empty:
+        return []
+    rates, form = settings["task"] != "regression", gap_format(part)
+    ratio = partial(fmt.ratio, line=settings["min_ratio"])
+    columns = [
+        Column("Criterion", words=True),
+        Column("What should be equal", words=True, terminal="hidden"),
+        Column("Gap in points" if rates else "Gap", terminal="detail"),
+        *([Column("Lowest over highest", "Ratio", terminal="detail")] if rates else []),
+        Column("Finding"),
+    ]
+    cells = [
+        [
+            Cell(capital(spoken(row.criterion))),
+            Cell(
+                capital(part.voice((QUESTIONS if rates else REGRESSION_QUESTIONS)[row.criterion]))
+            ),
+            estimate(row.gap, row.low, row.high, form),
+            *([bounded(row, "ratio", ratio)] if rates else []),
+            Cell(row.finding, tone=TONES[row.finding]),
+        ]
+        for row in rows.itertuples()
+    ]
+    tolerance = f"{fmt.setting(round(100 * settings['tolerance'], 10))} points"
+    if rates:
+        rule = f"above {tolerance}, or the ratio's below {fmt.setting(settings['min_ratio'])}"
+    else:
+        rule = f"above {fmt.setting(settings['tolerance'])} standard deviations"
+    remark = (
+        "The gap is the highest group less the lowest"
+        f"{' (gap and ratio are each the worst over the classes)' if classes(part.audit) else ''}. It is a disparity "
+        f"if its whole {confidence(settings)} interval is {rule}. A finding is about one "
+        "criterion on these rows, and is no verdict on the model."
+    )
+    return [Table("Criteria", columns, cells, [remark])]
+
+
+def confidence(settings: dict[str, Any]) -> str:
+    return f"{100 * settings['confidence']:g}%"
+
+
+def rates_table(part: Slice, most: int) -> Table:
+    """Each group's figures, with S-correlation beside them."""
+    metrics = [metric for metric in _RATES if metric in part.metrics]
+    groups, remarks = _chosen_groups(part, most)
+    names = {group: Cell(fmt.name(group)) for group in groups}
+    if CONTINUOUS in part.metrics.get("s_correlation", {}):
+        names[CONTINUOUS] = Cell("As a number")
+    figures = [
+        metric_cells(m, [*map(part.metrics[m].get, names), part.overall.get(m, {}).get(None)])
+        for m in metrics
+    ]
+    first = [*names.values(), Cell("Everyone", tone="strong")]
+    rows = [list(row) for row in zip(first, *figures, strict=True)]
+    if any(cell.text == fmt.UNDEFINED for row in rows for cell in row[1:]):
+        remarks.append(f"{fmt.UNDEFINED}: undefined, for lack of people or of variation.")
+    columns = [group_column(part.attribute), *(metric_column(part, m) for m in metrics)]
+    return Table(f"Each group{_of_class(part)}", columns, rows, remarks)
+
+
+def reference_name(part: Slice) -> str:
+    return fmt.name(part.reference) if part.reference in part.groups else "everyone else"
+
+
+def disparities_table(part: Slice, most: int) -> list[Table]:
+    """Differences from the reference and ratios to it; no table if there is one group."""
+    metrics = [m for m in (*headline_metrics(part), *_CONDITIONAL) if m in part.disparities]
+    if not metrics:
+        return []
+    shown, remarks = _chosen_groups(part, most)
+    groups = [group for group in shown if group in part.disparities[metrics[0]]]
+    columns, rows = [group_column(part.attribute)], [[Cell(fmt.name(group))] for group in groups]
+    for metric in metrics:
+        term = METRICS[metric]
+        short = term.short.replace("\nrate", "").replace("\n", " ")
+        meaning = part.voice(term.meaning) if metric in _CONDITIONAL else ""
+        columns.append(Column(f"{term.heading}: difference", f"{short}\ndiff", meaning))
+        columns.append(Column("Ratio", "ratio"))
+        for cells, group in zip(rows, groups, strict=True):
+            row = part.disparities[metric][group]
+            cells += [bounded(row, "difference", term.difference), bounded(row, "ratio", fmt.ratio)]
+    if METRICS[metrics[0]].is_rate:
+        remarks.append("Differences are in percentage points.")
+    return [Table(f"Compared with {reference_name(part)}{_of_class(part)}", columns, rows, remarks)]

@@ -1,0 +1,70 @@
+"""A result's tables as CSV files that are safe to open in a spreadsheet."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairdial.errors import InputError, quoted
+from fairdial.results.base import Result, as_plain
+from fairdial.writing import whole_file
+
+
+def write_tables(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write each table, the notes and the settings into `folder`, and return the paths.
+
+    No file is replaced until all are written. An empty table is written too, so that none is left
+    over from an earlier run. Text that a spreadsheet would run as a formula gets a leading `'`.
+    """
+    tables = {Path(folder) / name: table for name, table in named_tables(result)}
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {quoted(str(folder))}: {error.strerror}. Choose another."
+        ) from error
+    with ExitStack() as stack:
+        for path, table in tables.items():
+            # Excel reads UTF-8 only after a byte order mark.
+            _inert_table(table).to_csv(
+                stack.enter_context(whole_file(path)),
+                index=False,
+                encoding="utf-8-sig",
+                errors="backslashreplace",
+                lineterminator="\r\n",
+            )
+    return list(tables)
+
+
+def named_tables(result: Result, prefix: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each file's name and table. A nested result's names start with its own: `before_`."""
+    for name, part in result.parts().items():
+        file = f"{prefix}{name}.csv"
+        if isinstance(part, Result):
+            yield from named_tables(part, f"{prefix}{name}_")
+        elif isinstance(part, pd.DataFrame):
+            yield file, part
+        elif isinstance(part, Mapping):
+            yield file, pd.DataFrame(part.items(), columns=["name", "value"], dtype=object)
+        elif part is not None:
+            yield file, pd.DataFrame({name: part if isinstance(part, list) else [part]})
+
+
+def _inert_table(table: pd.DataFrame) -> pd.DataFrame:
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    return table.assign(
+        **{name: pd.Series(map(_inert, table[name]), table.index, object) for name in texts}
+    )
+
+
+def _inert(value: Any) -> Any:
+    value = as_plain(value)
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
