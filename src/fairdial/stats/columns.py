@@ -1,7 +1,9 @@
-"""Coded feature columns: what every model is fitted on."""
+"""Coded features and outcomes: what every model is fitted on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from fairdial.stats.arrays import Array
 
@@ -31,3 +33,42 @@ class Columns:
         return Columns(
             [self.arrays[j] for j in columns], [self.n_levels[j] for j in columns], self.n_rows
         )
+
+
+@dataclass(frozen=True)
+class Target:
+    """An outcome and the rows' weights.
+
+    Models predict `n_outputs` columns: the number, the second class's share, or each class's.
+    """
+
+    values: Array
+    """Class codes, or numbers."""
+    n_classes: int
+    """0 in regression."""
+    weight: Array | None = None
+    """Above 0. A weight of 3 is as three rows."""
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    @property
+    def total(self) -> float:
+        return float(len(self.values) if self.weight is None else self.weight.sum())
+
+    def matrix(self) -> Array:
+        """Shape (rows, n_outputs): what a perfect model would predict."""
+        if self.n_outputs > 1:
+            return np.eye(self.n_classes)[self.values]
+        return self.values.astype(float)[:, None]
+
+    def mean(self) -> Array:
+        """Shape (n_outputs,): what the constant model predicts."""
+        if self.n_outputs > 1:
+            return np.bincount(self.values, self.weight, self.n_classes) / self.total
+        return np.array([np.average(self.values, weights=self.weight)])
+
+    def take(self, rows: Array) -> "Target":
+        weight = None if self.weight is None else self.weight[rows]
+        return Target(self.values[rows], self.n_classes, weight)

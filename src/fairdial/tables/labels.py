@@ -11,6 +11,8 @@ import pandas as pd
 from fairdial.errors import InputError, listing, quoted, suggestion
 from fairdial.results.base import MISSING
 from fairdial.stats.arrays import Array
+from fairdial.stats.metrics import Task
+from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 MAX_CLASSES = 100
 
@@ -43,11 +45,8 @@ def as_labels(series: pd.Series) -> Labels:
     """Code a column. Blank text counts as missing."""
     try:
         codes, found = pd.factorize(series)
-    except TypeError as error:
-        raise InputError(
-            f"{quoted(series.name)} holds lists or other values that cannot be labels. "
-            "Leave the column out, or turn it into text or numbers."
-        ) from error
+    except TypeError:  # lists and dicts cannot be hashed, but their text can
+        codes, found = pd.factorize(series.map(str, na_action="ignore"))
     levels = [plain(level) for level in found.tolist()]
     keys = found.codes.tolist() if isinstance(series.dtype, pd.CategoricalDtype) else levels
     order = [
@@ -137,3 +136,12 @@ def check_class_count(levels: Sequence[Any], column: Any) -> None:
             f"{quoted(column)} has {len(levels):,} classes, and the limit is {MAX_CLASSES}. "
             "Merge the rare ones, or check that this is the right column."
         )
+
+
+def outcome_task(series: pd.Series) -> Task:
+    """What predicting a column is: two labels are binary, more numbers a regression."""
+    if kind_of(series) == "category":
+        return "binary" if len(as_labels(series).levels) <= 2 else "multiclass"
+    if is_continuous(series) or series.nunique() > 2 or (as_numbers(series) % 1 > 0).any():
+        return "regression"
+    return "binary"

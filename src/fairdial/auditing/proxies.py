@@ -1,0 +1,175 @@
+"""The hunt for proxies: the tau table, and the way in to the ranking."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdial.auditing.correlation import (
+    correlated_groups,
+    level_correlation,
+    numeric_correlation,
+    undefined,
+)
+from fairdial.auditing.tidy import Tidy, objects
+from fairdial.errors import InputError, check_number, listing, quoted
+from fairdial.results.proxies import Proxies, Ranking
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns
+from fairdial.stats.estimates import Estimate
+from fairdial.stats.ranks import rank
+from fairdial.stats.threads import map_threads
+from fairdial.stats.weights import Weights
+from fairdial.tables.encoder import Feature, learn_features
+from fairdial.tables.groups import Grouping, as_groupings
+from fairdial.tables.screening import screen
+from fairdial.tables.table import Table
+
+RANKING_ROWS = 100_000
+
+
+def find_proxies(
+    data: Any,
+    *,
+    sensitive: Any,
+    outcome: Any = None,
+    features: Any = None,
+    categorical: Any = None,
+    confidence: float = 0.95,
+    random_state: int | None = 0,
+) -> Proxies:
+    """Find the columns that carry the sensitive attributes.
+
+    Parameters
+    ----------
+    data
+        A pandas, polars or Arrow table, or a 2-D array.
+    sensitive
+        One attribute or a list, as names or values.
+    outcome
+        If given, the ranking also says how much each column tells about it.
+    features
+        The columns to look at. Default: all the others, except identifiers and free text.
+    categorical
+        Numeric columns that hold codes.
+    confidence
+        The level of the intervals.
+    random_state
+        Seeds the ranking's folds.
+
+    Examples
+    --------
+    >>> from fairdial.datasets import make_loans
+    >>> sorted(find_proxies(make_loans(), sensitive="race", outcome="repaid").suggested)
+    ['age', 'income', 'postcode']
+    """
+    table = Table(data)
+    attributes = table.columns(sensitive, "sensitive")
+    target = None if outcome is None else table.column(outcome, "outcome")
+    declared = table.find_all(categorical, "categorical")
+    taken = [series.name for series in (*attributes, target) if series is not None]
+    names = feature_names(table, features, taken)
+    coded, columns, notes = screen(
+        *learn_features(table, names, declared), declared if features is None else names, True
+    )
+    groupings = as_groupings(
+        [s.astype("category") if s.name in declared else s for s in attributes]
+    )
+    confidence = check_number("confidence", confidence, 0.5, 0.99999)
+    return hunt(coded, columns, groupings, target, [*table.notes, *notes], confidence, random_state)
+
+
+def feature_names(table: Table, features: Any, taken: list[Hashable]) -> list[Hashable]:
+    """The named features, or else every column that has no other role."""
+    if features is None:
+        return [name for name in table.names if name not in taken]
+    names = table.find_all(features, "features")
+    for name in set(names) & set(taken):
+        raise InputError(
+            f"features={quoted(name)} is a sensitive attribute or the outcome. Take it out."
+        )
+    return names
+
+
+def hunt(
+    features: list[Feature],
+    columns: Columns,
+    groupings: list[Grouping],
+    outcome: pd.Series | None,
+    notes: list[str],
+    confidence: float,
+    random_state: int | None,
+) -> Proxies:
+    """`find_proxies` on coded columns."""
+    if not features:
+        raise InputError(
+            "There are no feature columns. Give a table that has more than the sensitive "
+            "attributes, the outcome and identifiers."
+        )
+    table = Tidy("feature level attribute group tau low high")
+    largest = np.full((len(features), len(groupings)), np.nan)
+    work = partial(_correlate, groupings=groupings, confidence=confidence)
+    results = map_threads(work, list(columns), -1 if columns.n_rows > 20_000 else 1)
+    for j, (feature, found) in enumerate(zip(features, results, strict=True)):
+        levels = objects(feature.levels or [None])
+        for a, (grouping, estimate) in enumerate(zip(groupings, found, strict=True)):
+            groups, tau = objects(correlated_groups(grouping)), estimate.value.ravel()
+            table.add(
+                feature=feature.name,
+                level=levels.repeat(len(groups)),
+                attribute=grouping.name,
+                group=np.tile(groups, len(levels)),
+                tau=tau,
+                low=estimate.low.ravel(),
+                high=estimate.high.ravel(),
+            )
+            largest[j, a] = tau[np.argmax(np.fmax(np.abs(tau), -1))]
+    names = [feature.name for feature in features]
+    gaps = [
+        name for name, (x, n) in zip(names, columns, strict=True) if not n and np.isnan(x).any()
+    ]
+    if gaps:
+        notes = [*notes, f"Tau leaves out the rows where a column is missing: {listing(gaps)}."]
+
+    # The ranking keeps its own copy of the rows, as the caller's may change before it is read.
+    rng = np.random.default_rng(random_state)
+    rows = np.arange(columns.n_rows)
+    if len(rows) > RANKING_ROWS:
+        rows = rng.choice(rows, RANKING_ROWS, replace=False)
+        notes = [*notes, f"The ranking uses a random sample of {RANKING_ROWS:,} rows."]
+    sample = columns.take(rows), [grouping.take(rows) for grouping in groupings]
+    sampled = None if outcome is None else outcome.take(rows)
+    seed = int(rng.integers(2**32))
+    settings = {
+        "sensitive": [grouping.name for grouping in groupings],
+        "outcome": None if outcome is None else outcome.name,
+        "features": names,
+        "categorical": [feature.name for feature in features if feature.kind == "category"],
+        "confidence": confidence,
+        "random_state": random_state,
+    }
+    ranking = partial(_rank, features, *sample, sampled, largest, confidence, seed)
+    return Proxies(table.frame(), settings, notes, ranking)
+
+
+def _rank(*arguments: Any) -> Ranking:
+    from fairdial.auditing.ranking import rank_columns  # it loads numba, which tau does not need
+
+    return rank_columns(*arguments)
+
+
+def _correlate(
+    column: tuple[Array, int], groupings: list[Grouping], confidence: float
+) -> list[Estimate]:
+    values, n_levels = column
+    if n_levels:
+        return [level_correlation(values, n_levels, g, Weights(), confidence) for g in groupings]
+    known = ~np.isnan(values)
+    if not known.any():
+        return [undefined(len(correlated_groups(grouping))) for grouping in groupings]
+    if not known.all():
+        values, groupings = values[known], [grouping.take(known) for grouping in groupings]
+    ranked = rank(values, Weights())
+    return [numeric_correlation(values, ranked, grouping, confidence) for grouping in groupings]

@@ -1,0 +1,172 @@
+"""What all the estimators share.
+
+They are dataclasses, so that a parameter is declared once and scikit-learn still finds it in
+`__init__`.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fairdial.errors import InputError, check_number, check_whole
+from fairdial.remedies.training import Training, open_table, read_training
+from fairdial.results.base import ordered_notes
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns
+from fairdial.tables.encoder import Feature, encode
+from fairdial.tables.labels import find_label
+
+T = TypeVar("T")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def parameters(cls: type[T]) -> type[T]:
+    """Make a class's annotated attributes the keyword arguments of its constructor."""
+    return dataclass(eq=False, repr=False, kw_only=True)(cls)
+
+
+@parameters
+class Remedy(BaseEstimator):
+    """Takes raw tables, and matches columns by name."""
+
+    sensitive: Any = None
+    categorical: Any = None
+
+    needs_sensitive: ClassVar[bool] = False
+    """Whether prediction needs S."""
+    holds_rows: ClassVar[bool] = False
+    """Whether the fitted model contains its training rows."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a table that may hold text, categories, dates and missing values."""
+        training = self._read(X, y, sample_weight)
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        self._check(training)
+        features = self._fit(training)
+        table = training.table
+        self.notes_ = ordered_notes(training.notes)
+        self.n_features_in_ = len(table.names)
+        self.columns_: list[Hashable] | None = list(table.names) if table.named else None
+        if all(isinstance(name, str) for name in table.names):
+            self.feature_names_in_ = np.array(table.names, object)
+        self.features_ = features
+        return self
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        return read_training(
+            X,
+            y,
+            sample_weight,
+            sensitive=self.sensitive,
+            categorical=self.categorical,
+            classes=is_classifier(self),
+        )
+
+    def _check(self, training: Training) -> None:
+        """What a classifier or regressor does before the method's own fit."""
+
+    def _fit(self, training: Training) -> list[Feature]:
+        """Fit, add to the notes, and return the features that `_predict` is to be given."""
+        raise NotImplementedError
+
+    def _predict(self, columns: Columns) -> Array:
+        """Shape (rows, outputs), as in `Target`."""
+        raise NotImplementedError
+
+    def _outputs(self, X: Any) -> Array:
+        return self._predict(self._encode(X))
+
+    def _encode(self, X: Any) -> Columns:
+        check_is_fitted(self)
+        table, features = open_table(X), self.features_
+        if self.columns_ is None or not table.named:
+            if len(table.names) != self.n_features_in_:
+                raise InputError(
+                    f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input. Without names, columns are matched "
+                    "by position, so all must be there."
+                )
+            names = dict(zip(self.columns_ or range(len(table.names)), table.names, strict=True))
+            features = [replace(feature, name=names[feature.name]) for feature in features]
+        return encode(table, features)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "features_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+@parameters
+class Classifier(ClassifierMixin, Remedy):
+    threshold: float = 0.5
+    positive: Any = None
+
+    def _check(self, training: Training) -> None:
+        check_number("threshold", self.threshold, 0, 1)
+        classes = training.classes
+        if len(classes) > 2 and (self.threshold != 0.5 or self.positive is not None):
+            raise InputError(
+                f"threshold= and positive= are for two classes, and there are {len(classes)}."
+            )
+        mixed = len({isinstance(label, str) for label in classes}) > 1
+        self.classes_ = np.array(classes, object if mixed or isinstance(classes[0], str) else None)
+        self._positive(training.outcome)
+
+    def _positive(self, outcome: Any = "y") -> int:
+        """The position of the class that `threshold` is about."""
+        classes = self.classes_.tolist()
+        if self.positive is None:
+            return 1
+        return classes.index(find_label(self.positive, classes, "positive", outcome))
+
+    def predict_proba(self, X: Any) -> Array:
+        """Shape (rows, classes), in the order of `classes_`."""
+        return class_shares(self._outputs(X))
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class or, of two, `positive` where its probability reaches `threshold`."""
+        shares = self.predict_proba(X)
+        return self.classes_[self._decide(shares)]
+
+    def _decide(self, shares: Array) -> Array:
+        if shares.shape[1] > 2:
+            return shares.argmax(axis=1)
+        positive = self._positive()
+        return np.where(shares[:, positive] >= self.threshold, positive, 1 - positive)
+
+
+@parameters
+class Regressor(RegressorMixin, Remedy):
+    def predict(self, X: Any) -> Array:
+        return self._outputs(X)[:, 0]
+
+
+def class_shares(outputs: Array) -> Array:
+    """Outputs as a column for each class."""
+    if outputs.shape[1] > 1:
+        return outputs
+    # Rounding makes 1 − 0.7 reach a threshold of 0.3 exactly, and 1 − 0.8 one of 0.2.
+    return np.hstack([np.round(1 - outputs, 15), outputs])
+
+
+def seed_of(random_state: Any) -> int:
+    """A seed from scikit-learn's kinds of `random_state`."""
+    if not (random_state is None or isinstance(random_state, np.random.RandomState)):
+        return check_whole("random_state", random_state, 0)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise InputError(
+            f"n_jobs={n_jobs!r} cannot be used. Give a number of threads, or -1 for all."
+        )

@@ -1,0 +1,84 @@
+"""Linear models whose correlation with S is bounded."""
+
+from typing import Any
+
+import numpy as np
+
+from fairdial.errors import InputError, check_number
+from fairdial.remedies.base import Classifier, Regressor, parameters
+from fairdial.remedies.linear import Linear
+from fairdial.remedies.training import Training
+from fairdial.stats.bounded import BoundedCorrelation
+from fairdial.stats.columns import Columns
+from fairdial.stats.design import Design
+from fairdial.stats.families import Likelihood, family_of
+from fairdial.tables.encoder import Feature
+from fairdial.tables.groups import Grouping, as_groupings
+
+
+def sensitive_columns(groupings: list[Grouping]) -> Columns:
+    """Each attribute as its groups or, if continuous, its numbers."""
+    return Columns(
+        [g.codes if g.values is None else g.values for g in groupings],
+        [g.size if g.values is None else 0 for g in groupings],
+        len(groupings[0].codes),
+    )
+
+
+@parameters
+class _BoundedCorrelation(Linear):
+    unfairness: float = 0.05
+
+    def _fit(self, training: Training) -> list[Feature]:
+        bound, target = check_number("unfairness", self.unfairness, 0, 1), training.target
+        if target.n_classes > 2:
+            raise InputError(
+                "Only binary classification is supported by bounded correlation, and the outcome "
+                f"has {target.n_classes} classes. Use a deweighted model or fair ridge."
+            )
+        self._check_size(training.features, target)
+        sensitive = sensitive_columns(as_groupings(training.sensitive_series()))
+        likelihood = Likelihood(Design(training.columns, target.weight), family_of(target), target)
+        dial = BoundedCorrelation(likelihood, sensitive, self.alpha)
+        point = dial.fit(bound)
+        if not np.any(point.coefficients[:, 1:]):
+            training.notes.append(
+                f"No fit but a constant was found within unfairness={bound:g}. Raise the bound."
+            )
+        self._keep_plain(likelihood, point, training)
+        self.unfairness_ = dial.correlation(point)
+        return training.features
+
+
+@parameters
+class BoundedCorrelationClassifier(Classifier, _BoundedCorrelation):
+    """Logistic regression whose linear predictor is nearly uncorrelated with S. Two classes only.
+
+    S is needed to fit, and not at prediction.
+
+    Parameters
+    ----------
+    sensitive
+        Columns of X. Each group's indicator is bounded, or the column itself if continuous.
+    unfairness
+        The largest Pearson correlation allowed, in size, on the training rows.
+    alpha, categorical, threshold, positive
+        As in `DeweightedRidgeClassifier`.
+
+    Attributes
+    ----------
+    unfairness_
+        The largest correlation reached.
+    coefficients_
+        As in `DeweightedRidgeClassifier`.
+    """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+@parameters
+class BoundedCorrelationRegressor(Regressor, _BoundedCorrelation):
+    """`BoundedCorrelationClassifier` for a numeric outcome, by least squares."""

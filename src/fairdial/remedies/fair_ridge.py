@@ -1,0 +1,211 @@
+"""Fair ridge: the remedy that uses S, and needs it at prediction."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from fairdial.errors import InputError, check_choice, check_number, listing, quoted
+from fairdial.remedies.base import Classifier, Regressor, parameters
+from fairdial.remedies.linear import Linear, coefficient_table
+from fairdial.remedies.training import Training, find_column, open_table
+from fairdial.results.base import MISSING, ordered_notes
+from fairdial.results.path import CoefficientPath
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns, Target
+from fairdial.stats.fair_ridge import DEFINITIONS, Definition, FairFit, FairRidge
+from fairdial.stats.families import Family, family_of
+from fairdial.tables.encoder import Feature, learn_feature
+from fairdial.tables.labels import find_label, same_label
+from fairdial.tables.table import matching_names
+
+
+@parameters
+class _FairRidge(Linear):
+    unfairness: float = 0.05
+    definition: Definition = "parity"
+    reference: Any = None
+
+    needs_sensitive: ClassVar[bool] = True
+
+    def _family(self, target: Target) -> Family:
+        return family_of(target)
+
+    def _dial(self, training: Training) -> tuple[FairRidge, list[Feature], list[int]]:
+        """The fits along the dial, their features (S first), and S's reference levels."""
+        check_choice("definition", self.definition, DEFINITIONS)
+        attributes, arrays = zip(*map(learn_feature, training.sensitive_series()), strict=True)
+        features, columns = [*attributes, *training.features], training.columns
+        self._check_size(features, training.target)
+        for feature, array in zip(attributes, arrays, strict=True):
+            if not feature.levels and np.isnan(array).any():
+                raise InputError(
+                    f"{quoted(feature.name)} is missing (NaN) in some rows, and fair ridge needs it "
+                    "in all. Leave those rows out or, if it holds codes, name it in categorical=."
+                )
+            if not feature.levels and 2 < len(np.unique(array[:2000])) <= 20:
+                training.notes.append(
+                    f"{quoted(feature.name)} was taken as a quantity. If its numbers are codes, name "
+                    "it in categorical=."
+                )
+        references = self._references(attributes, arrays, training)
+        n_levels = [len(feature.levels) for feature in features]
+        columns = Columns([*arrays, *columns.arrays], n_levels, columns.n_rows)
+        family = self._family(training.target)
+        dial = FairRidge(columns, references, training.target, family, self.definition, self.alpha)
+        return dial, features, references
+
+    def _references(
+        self, attributes: Sequence[Feature], arrays: Sequence[Array], training: Training
+    ) -> list[int]:
+        wanted = {}
+        if isinstance(self.reference, Mapping):
+            wanted = {
+                find_column(training.table, k, "reference"): v for k, v in self.reference.items()
+            }
+        elif self.reference is not None:
+            holders = [
+                a for a in attributes if a.levels and any(same_label(self.reference, a.levels))
+            ]
+            wanted = {feature.name: self.reference for feature in holders or attributes[:1]}
+        for name in wanted.keys() - {feature.name for feature in attributes if feature.levels}:
+            raise InputError(
+                f"reference= is for sensitive attributes with levels, and {quoted(name)} is not one. "
+                "If it holds codes, name it in categorical=."
+            )
+        references = []
+        for feature, array in zip(attributes, arrays, strict=True):
+            if feature.name in wanted:
+                label = find_label(wanted[feature.name], feature.levels, "reference", feature.name)
+                references.append(feature.levels.index(label))
+            else:
+                references.append(largest_level(feature, array, training.target.weight))
+        return references
+
+    def _fit(self, training: Training) -> list[Feature]:
+        bound = check_number("unfairness", self.unfairness, 0, 1)
+        dial, features, references = self._dial(training)
+        fit = dial.fit(bound)
+        self._keep(dial.likelihood, fit.point)
+        self.coefficients_ = _coefficients(dial, fit, features, references, training.classes)
+        self.unfairness_, self.penalty_ = fit.unfairness, fit.penalty
+        self.n_sensitive_ = len(references)
+        if bound > 0 and np.isinf(fit.penalty) and self.definition == "opportunity":
+            training.notes.append(
+                f"No penalty meets the bound of {bound:g}, so S's coefficients are 0. That counts as "
+                f"no unfairness, but the measure itself is {dial.opportunity(fit.point):.3g}."
+            )
+        return features
+
+    def _encode(self, X: Any) -> Columns:
+        table = open_table(X)
+        for feature in getattr(self, "features_", [])[: getattr(self, "n_sensitive_", 0)]:
+            if self.columns_ and table.named and not matching_names(feature.name, table.names):
+                raise InputError(
+                    f"Fair ridge needs {quoted(feature.name)} at prediction, and it is not a column. "
+                    "Add it, or use a remedy that needs no sensitive attribute."
+                )
+        columns = super()._encode(X)
+        for feature, array in zip(
+            self.features_[: self.n_sensitive_], columns.arrays, strict=False
+        ):
+            unknown = array < 0 if feature.levels else np.isnan(array)
+            if unknown.any():
+                seen = f" It was fitted on {listing(feature.levels)}." if feature.levels else ""
+                raise InputError(
+                    f"Fair ridge needs {quoted(feature.name)} in every row, but in row "
+                    f"{np.argmax(unknown) + 1:,} it is missing or new.{seen}"
+                )
+        return columns
+
+    def coefficient_path(
+        self, X: Any, y: Any, unfairness: Sequence[float] | None = None, sample_weight: Any = None
+    ) -> CoefficientPath:
+        """The coefficients at several bounds (default: from 0 to where the bound stops acting)."""
+        model = clone(self)
+        training = model._read(X, y, sample_weight)
+        dial, features, references = model._dial(training)
+        if unfairness is None:
+            unfairness = np.linspace(0, min(max(dial.fit(1).unfairness, 0), 1), 21).tolist()
+        n_own = sum(max(len(feature.levels), 1) for feature in features[: len(references)])
+        blocks = []
+        for bound in unfairness:
+            fit = dial.fit(check_number("unfairness", bound, 0, 1))
+            table = _coefficients(dial, fit, features, references, training.classes)
+            sensitive = np.isin(np.arange(len(table)), 1 + np.arange(n_own))
+            for label, values in table.items():
+                block = {"unfairness": bound, "reached": fit.unfairness, "term": table.index}
+                block |= {"label": label} if table.shape[1] > 1 else {}
+                blocks.append(
+                    pd.DataFrame(block | {"coefficient": values.array, "sensitive": sensitive})
+                )
+        return CoefficientPath(pd.concat(blocks, ignore_index=True), ordered_notes(training.notes))
+
+
+def largest_level(feature: Feature, codes: Array, weight: Array | None) -> int:
+    """The default reference: the largest group that is known."""
+    if not feature.levels:
+        return 0
+    sizes = np.bincount(codes, weight, len(feature.levels))
+    return int(np.argmax(sizes * [level != MISSING for level in feature.levels]))
+
+
+def _coefficients(
+    dial: FairRidge,
+    fit: FairFit,
+    features: list[Feature],
+    references: list[int],
+    classes: list[Any],
+) -> pd.DataFrame:
+    coefficients = fit.point.coefficients
+    model, intercept = dial.design.model(coefficients), dial.raw_intercept(coefficients)
+    return coefficient_table(dial.design, model, features, classes, references, intercept)
+
+
+@parameters
+class FairRidgeClassifier(Classifier, _FairRidge):
+    """Fit on S and on what S leaves of the other columns, shrinking S's part to meet a bound.
+
+    **It needs S at prediction**, even at a bound of 0, which some laws forbid.
+
+    Parameters
+    ----------
+    sensitive
+        Columns of X. A numeric one is a quantity unless it is named in `categorical`.
+    unfairness
+        The bound, from 0 to 1.
+    definition
+        "parity": S's share of what the model explains. "opportunity": what S explains of the
+        predictions, over what S and the outcome explain. "individual": how differently S makes it
+        treat pairs with different outcomes, relative to no penalty.
+    reference
+        S's level without a coefficient (default: the largest), or a dict by attribute.
+    alpha
+        Ordinary ridge on the standardised residuals.
+    categorical, threshold, positive
+        As in `DeweightedForestClassifier`.
+
+    Attributes
+    ----------
+    unfairness_, penalty_
+        The unfairness reached, and the λ that reached it.
+    coefficients_
+        A table by term. Those of the other columns multiply their residuals from S.
+    """
+
+
+@parameters
+class FairRidgeRegressor(Regressor, _FairRidge):
+    """`FairRidgeClassifier` for a numeric outcome or, with `family="poisson"`, for counts."""
+
+    family: Literal["gaussian", "poisson"] = "gaussian"
+
+    def _family(self, target: Target) -> Family:
+        check_choice("family", self.family, ("gaussian", "poisson"))
+        if self.family == "poisson" and (target.values.min() < 0 or not target.values.any()):
+            raise InputError(
+                'family="poisson" needs an outcome that is never below 0, and not all 0.'
+            )
+        return self.family

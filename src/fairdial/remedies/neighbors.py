@@ -1,0 +1,61 @@
+"""Deweighted nearest neighbours."""
+
+from typing import ClassVar
+
+from fairdial.errors import InputError, check_whole
+from fairdial.remedies.base import Classifier, Regressor, check_jobs, parameters
+from fairdial.remedies.deweighted import Deweighted
+from fairdial.remedies.training import Training
+from fairdial.results.base import WARNING
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns
+from fairdial.stats.neighbors import place_neighbors
+
+
+@parameters
+class _Neighbors(Deweighted):
+    n_neighbors: int = 25
+    n_jobs: int | None = -1
+
+    holds_rows: ClassVar[bool] = True
+
+    def _fit_weighted(self, training: Training, weights: Array) -> None:
+        check_jobs(self.n_jobs)
+        k, target = check_whole("n_neighbors", self.n_neighbors, 1), training.target
+        self.neighbors_ = place_neighbors(training.columns, target, weights, k)
+        self.n_samples_fit_ = target.total
+        if target.total > 2 * len(target.values):
+            training.notes.append(
+                f"{WARNING}a weight counts as that many rows, so the {k} neighbours are about "
+                f"{max(k * len(target.values) / target.total, 1):.0f} of these rows. Divide sampling "
+                "weights by their mean."
+            )
+
+    def _predict(self, columns: Columns) -> Array:
+        if self.n_samples_fit_ < self.neighbors_.k * (1 - 1e-13):
+            raise InputError(
+                f"n_neighbors={self.neighbors_.k} is more than the n_samples={self.n_samples_fit_:g} "
+                "rows that the model was fitted on. Lower it, or fit on more rows."
+            )
+        return self.neighbors_.predict(columns, self.n_jobs)
+
+
+@parameters
+class DeweightedNeighborsClassifier(Classifier, _Neighbors):
+    """The class shares of the nearest rows, with each standardised column scaled by its weight.
+
+    Rows tied at the last place share it, so the order of the rows does not matter. The fitted
+    model holds its training rows, without S.
+
+    Parameters
+    ----------
+    sensitive, deweight, proxies, categorical, threshold, positive
+        As in `DeweightedForestClassifier`.
+    n_neighbors
+        A `sample_weight` of 3 fills three of these places.
+    """
+
+
+@parameters
+class DeweightedNeighborsRegressor(Regressor, _Neighbors):
+    """`DeweightedNeighborsClassifier` for a numeric outcome: the neighbours' mean."""

@@ -1,0 +1,74 @@
+"""Columns as the bytes that trees split on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairdial.stats.arrays import Array, run_starts
+from fairdial.stats.columns import Columns
+from fairdial.stats.threads import map_threads
+from fairdial.stats.tree_growing import MISSING_BIN
+from fairdial.stats.tree_walking import bin_numbers
+
+
+@dataclass(frozen=True)
+class Binning:
+    """Numbers are cut once. Categories keep their codes, as each tree orders the levels anew."""
+
+    n_levels: Array
+    """Shape (columns,), as in `Columns`."""
+    edges: Array
+    """Shape (numeric columns, 255): increasing, and padded with infinity."""
+
+    @classmethod
+    def of(cls, columns: Columns) -> "Binning":
+        edges = [cut_points(array) for array, n_levels in columns if not n_levels]
+        return cls(np.array(columns.n_levels, np.int64), np.reshape(edges, (-1, MISSING_BIN)))
+
+    @property
+    def order(self) -> Array:
+        """The columns in the order of their bins: categories first."""
+        return np.argsort(self.n_levels == 0, kind="stable")
+
+    @property
+    def slots(self) -> Array:
+        """The slots that each category has among all levels; its first is for unseen levels."""
+        return self.n_levels[self.n_levels > 0] + 1
+
+    def apply(self, columns: Columns, n_jobs: int | None = 1) -> tuple[Array, Array]:
+        """The bins (columns, rows), with the categories' left blank, and the categories' slots."""
+        slots, order = self.slots, self.order
+        bins = np.zeros((len(columns), columns.n_rows), np.uint8)
+        codes = np.empty((len(slots), columns.n_rows), np.uint32)
+        firsts = np.cumsum(slots) - slots + 1
+
+        def fill(position: int) -> None:
+            array = columns.arrays[order[position]]
+            if position < len(slots):
+                codes[position] = array + int(firsts[position])
+            else:
+                # One compiled version serves all arrays if all are read-only.
+                values = np.ascontiguousarray(array, float).view()
+                values.flags.writeable = False
+                bin_numbers(values, edges[position - len(slots)], bins[position])
+
+        edges = np.array(self.edges)
+        list(map_threads(fill, range(len(columns)), n_jobs if columns.n_rows > 50_000 else 1))
+        return bins, codes
+
+
+def cut_points(values: Array) -> Array:
+    """Edges between all the distinct values or, if they are too many, between quantiles."""
+    ordered = np.sort(values)
+    ordered = ordered[: np.searchsorted(ordered, np.inf)]
+    first = np.flatnonzero(run_starts(ordered))
+    distinct, above = ordered[first], np.arange(1, len(first))
+    if len(distinct) > MISSING_BIN:
+        # A heap of equal values needs one bin, however large it is.
+        counts = np.minimum(np.diff(first, append=len(ordered)), len(ordered) / MISSING_BIN)
+        cumulative = np.cumsum(counts)
+        wanted = np.arange(1, MISSING_BIN) * cumulative[-1] / MISSING_BIN
+        above = np.unique(np.searchsorted(cumulative, wanted, side="right").clip(1))
+    edges = np.full(MISSING_BIN, np.inf)
+    edges[: len(above)] = distinct[above - 1] / 2 + distinct[above] / 2
+    return edges

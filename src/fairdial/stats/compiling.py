@@ -1,0 +1,39 @@
+"""How the loops that no library has are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from fairdial import progress
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """A serial kernel that frees the GIL, cached on disk wherever a folder can be written."""
+    try:
+        return cast(F, numba.njit(function, nogil=True, error_model="numpy", cache=True))
+    except RuntimeError:
+        return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+def inlined(function: F) -> F:
+    """A part of a kernel."""
+    return cast(F, numba.njit(function, error_model="numpy", inline="always"))
+
+
+class _Announcer(event.Listener):
+    def on_start(self, compilation: Any) -> None:
+        self._report(compilation, 0)
+
+    def on_end(self, compilation: Any) -> None:
+        self._report(compilation, 1)
+
+    def _report(self, compilation: Any, done: int) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith("fairdial."):
+            progress.report("Compiling (first run only)", done, 1)
+
+
+event.register("numba:compile", _Announcer())

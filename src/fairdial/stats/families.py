@@ -1,0 +1,117 @@
+"""The four likelihoods, each with its canonical link."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Target
+from fairdial.stats.design import Design
+
+Family = Literal["gaussian", "binomial", "multinomial", "poisson"]
+
+
+def family_of(target: Target) -> Family:
+    if target.n_classes:
+        return "binomial" if target.n_classes == 2 else "multinomial"
+    return "gaussian"
+
+
+def inverse_link(family: Family, predictor: Array) -> Array:
+    """The means, for a predictor of shape (rows, outputs)."""
+    if family == "gaussian":
+        return predictor
+    if family == "multinomial":
+        return special.softmax(predictor, axis=1)
+    return special.expit(predictor) if family == "binomial" else np.exp(np.minimum(predictor, 700))
+
+
+@dataclass(frozen=True)
+class Point:
+    """Coefficients of shape (outputs, terms), with what was worked out there."""
+
+    coefficients: Array
+    deviance: float
+    means: Array | None
+    """Shape (outputs, rows). The Gaussian likelihood needs nothing of that size."""
+
+
+class Likelihood:
+    """The deviance of a design's coefficients, and the derivatives of half of it."""
+
+    def __init__(self, design: Design, family: Family, target: Target) -> None:
+        self.design, self.family, self.target = design, family, target
+        self._actual, self.mean = np.ascontiguousarray(target.matrix().T), target.mean()
+        self._saturated = 0.0
+        if family == "gaussian":
+            centred = self._actual - self.mean
+            self._moment = design.correlate(centred * design.weight)
+            self._squares = self._sum(centred[0] ** 2)
+        elif family == "poisson":
+            self._saturated = self._sum(special.xlogy(target.values, target.values) - target.values)
+        start = np.zeros((len(self.mean), design.size))
+        link = {"gaussian": np.asarray, "binomial": special.logit}.get(family, np.log)
+        start[:, 0] = link(self.mean if family == "gaussian" else np.clip(self.mean, 1e-12, None))
+        if family == "multinomial":
+            start[:, 0] -= start[:, 0].mean()
+        self.null = self.at(np.clip(start, -30, 30) if family == "binomial" else start)
+        """The fit of the intercept alone."""
+
+    def _sum(self, values: Array) -> float:
+        return float(np.einsum("i,i", values, self.design.weight))
+
+    @property
+    def curvature(self) -> Array:
+        """Shape (outputs, outputs): one row's curvature at the null fit."""
+        if self.family in ("gaussian", "poisson"):
+            return np.diag(self.mean) if self.family == "poisson" else np.ones((1, 1))
+        return np.diag(self.mean) - np.outer(self.mean, self.mean)
+
+    def _from_mean(self, coefficients: Array) -> Array:
+        moved = coefficients[0].copy()
+        moved[0] -= self.mean[0]
+        return moved
+
+    def at(self, coefficients: Array) -> Point:
+        if self.family == "gaussian":
+            b = self._from_mean(coefficients)
+            deviance = self._squares + b @ (self.design.gram @ b - 2 * self._moment[0])
+            return Point(coefficients, max(float(deviance), 0.0), None)
+        eta = self.design.times(coefficients)
+        if self.family == "binomial":
+            small = np.exp(-np.abs(eta))
+            means = np.where(eta > 0, 1, small) / (1 + small)
+            loss = (np.log1p(small) + (np.maximum(eta, 0) - self._actual * eta))[0]
+        elif self.family == "poisson":
+            means = np.exp(np.minimum(eta, 500))
+            loss = (means - self._actual * eta)[0]
+        else:
+            eta -= eta.max(axis=0)
+            means = np.exp(eta)
+            total = means.sum(axis=0)
+            means /= total
+            loss = np.log(total) - (self._actual * eta).sum(axis=0)
+        return Point(coefficients, 2 * (self._sum(loss) + self._saturated), means)
+
+    def gradient(self, point: Point) -> Array:
+        if point.means is None:
+            return self.design.gram @ self._from_mean(point.coefficients) - self._moment[0]
+        return self.design.correlate((point.means - self._actual) * self.design.weight).ravel()
+
+    def hessian(self, point: Point) -> Array:
+        design, means = self.design, point.means
+        if means is None:
+            return design.gram
+        if self.family != "multinomial":
+            spread = means[0] if self.family == "poisson" else means[0] * (1 - means[0])
+            return design.products(design.weight * spread)
+        hessian = np.zeros((len(means), design.size, len(means), design.size))
+        for k in range(len(means)):
+            for j in range(k):
+                block = design.products(design.weight * means[k] * means[j])
+                hessian[k, :, j] = hessian[j, :, k] = -block
+                hessian[k, :, k] += block
+                hessian[j, :, j] += block
+        return hessian.reshape(len(means) * design.size, -1)

@@ -1,0 +1,87 @@
+"""Nearest neighbours under a weighted, standardised distance."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairdial import progress
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns, Target
+from fairdial.stats.neighbor_search import build, search
+from fairdial.stats.scaling import standardising
+from fairdial.stats.threads import blocks, map_threads
+
+_TIE = 1e-10
+"""Distances closer than this many standard deviations differ by rounding alone."""
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """The training rows, placed so that their distances are the definition's.
+
+    The definition's factor (n − 1)/n is common to all columns, so it is left out.
+    """
+
+    centres: Array
+    factors: Array
+    """Shape (columns,): a coordinate is (value or code − centre)·factor, and 0 if missing."""
+    categorical: Array
+    points: Array
+    """Shape (columns, rows)."""
+    values: Array
+    """Shape (rows, 1 + outputs): the weight, then the weighted outcome."""
+    k: int
+    decimals: int
+
+    @cached_property
+    def _tree(self) -> tuple[Array, Array, Array, Array, Array]:
+        caps = np.where(self.categorical, self.factors**2, np.inf)
+        points, values = np.array(self.points, order="C"), np.array(self.values, order="C")
+        room, n_nodes = len(values) // 8 + 2, 0
+        while not n_nodes:
+            nodes, boxes = np.empty((room, 3), np.int64), np.empty((room, 2, len(points)))
+            n_nodes = build(points, caps, values, nodes, boxes)
+            room *= 4
+        return points, caps, values, nodes[:n_nodes].copy(), boxes[:n_nodes].copy()
+
+    def predict(self, columns: Columns, n_jobs: int | None = -1) -> Array:
+        """Shape (rows, outputs), rounded so that equal means are equal floats."""
+        tree = self._tree
+        queries = np.ascontiguousarray(_place(columns, self.centres, self.factors).T)
+        means = np.empty((columns.n_rows, self.values.shape[1] - 1))
+        parts = blocks(columns.n_rows, 256)
+        done = map_threads(
+            lambda rows: search(*tree, queries[rows], float(self.k), _TIE, means[rows]),
+            parts,
+            n_jobs,
+        )
+        list(progress.track(done, "Finding neighbours", len(parts)))
+        return means.round(self.decimals)
+
+
+def place_neighbors(columns: Columns, target: Target, weights: Array, k: int) -> Neighbors:
+    centres, factors = np.zeros(len(columns)), np.zeros(len(columns))
+    for j, (array, n_levels) in enumerate(columns):
+        if n_levels:
+            counts = np.bincount(array, target.weight)
+            mismatch = 1 - ((counts / counts.sum()) ** 2).sum()
+            factors[j] = np.sqrt(2 / mismatch) if mismatch > 0 else 0
+        else:
+            centres[j], factors[j] = standardising(array, target.weight)
+    # Only the weights' ratios matter, and this keeps the tie margin in proportion.
+    factors *= weights / weights.max(initial=0)
+    weight = np.ones(columns.n_rows) if target.weight is None else target.weight
+    values = np.column_stack([np.ones(columns.n_rows), target.matrix()]) * weight[:, None]
+    largest = 0 if target.n_classes else np.abs(target.values).max()
+    decimals = 11 - int(np.floor(np.log10(largest))) if largest else 12
+    points = _place(columns, centres, factors)
+    return Neighbors(centres, factors, np.array(columns.n_levels) > 0, points, values, k, decimals)
+
+
+def _place(columns: Columns, centres: Array, factors: Array) -> Array:
+    points = np.empty((len(columns), columns.n_rows))
+    for j, array in enumerate(columns.arrays):
+        points[j] = (array - centres[j]) * factors[j]
+    points[np.isnan(points)] = 0
+    return points

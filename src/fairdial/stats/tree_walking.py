@@ -1,0 +1,76 @@
+"""The kernels that bin columns and send rows down trees. `tree_growing` has the trees' layout."""
+
+import numpy as np
+
+from fairdial.stats.arrays import Array
+from fairdial.stats.compiling import kernel
+from fairdial.stats.tree_growing import MISSING_BIN
+
+_U = np.uint64
+_CHUNK = 512
+
+
+@kernel
+def bin_numbers(values: Array, edges: Array, bins: Array) -> None:
+    """Count the edges below each value. There are 255 edges, the unused ones infinite."""
+    for i in range(len(values)):
+        value, below = values[i], _U(0)
+        for power in range(7, -1, -1):
+            step = _U(1) << _U(power)
+            below += step * _U(edges[below + step - _U(1)] < value)
+        bins[i] = below if value == value else MISSING_BIN
+
+
+@kernel
+def bin_levels(codes: Array, level_bins: Array, start: int, stop: int, bins: Array) -> None:
+    """Put the categories, which are the first columns of `bins`, in one tree's order."""
+    for column in range(len(codes)):
+        for row in range(_U(start), _U(stop)):
+            bins[column, row] = level_bins[codes[column, row]]
+
+
+@kernel
+def walk(splits: Array, leaves: Array, bins: Array, rows: Array, sums: Array) -> None:
+    """Add each row's leaf to its row of `sums`.
+
+    A chunk of rows goes down one level at a time: the steps of different rows do not wait for
+    each other, and nothing branches on the data.
+    """
+    at, who = np.zeros(_CHUNK, np.uint32), np.zeros(_CHUNK, np.uint32)
+    reached = np.zeros(_CHUNK, np.int32)
+    for start in range(_U(0), _U(len(rows)), _U(_CHUNK)):
+        size = min(_U(_CHUNK), _U(len(rows)) - start)
+        for i in range(size):
+            at[i], who[i] = 0, i
+        walking = size
+        while walking:
+            kept = _U(0)
+            for i in range(walking):
+                node, member = at[i], who[i]
+                rule = np.uint32(splits[node, 0])
+                value = bins[rule >> _U(9), rows[start + member]] + (rule >> _U(8) & _U(1))
+                child = splits[node, _U(1) + _U(np.uint8(value) > np.uint8(rule))]
+                reached[member], at[kept], who[kept] = child, child, member
+                kept += _U(child >= 0)
+            walking = kept
+        for k in range(leaves.shape[1]):
+            for i in range(size):
+                sums[rows[start + i], k] += leaves[_U(~reached[i]), k]
+
+
+@kernel
+def walk_all(
+    splits: Array,
+    leaves: Array,
+    starts: Array,
+    level_bins: Array,
+    codes: Array,
+    bins: Array,
+    rows: Array,
+    sums: Array,
+) -> None:
+    """`walk` every tree with the consecutive `rows`."""
+    for tree in range(len(starts) - 1):
+        bin_levels(codes, level_bins[tree], np.int64(rows[0]), np.int64(rows[-1]) + 1, bins)
+        own_splits = splits[starts[tree, 0] : starts[tree + 1, 0]]
+        walk(own_splits, leaves[starts[tree, 1] : starts[tree + 1, 1]], bins, rows, sums)
