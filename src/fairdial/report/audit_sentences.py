@@ -6,8 +6,9 @@ from typing import Any
 from fairdial.errors import plural
 from fairdial.report import formats as fmt
 from fairdial.report.lookup import Slice, classes, where
-from fairdial.report.wording import METRICS, cut, members, people, spoken
+from fairdial.report.wording import METRICS, REGRESSION_TOPICS, TOPICS, cut, members, people
 from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN, Audit
+from fairdial.results.base import MISSING
 
 _AMONG = "Among people whose {outcome} was "
 # The opening, and what follows the groups' figures.
@@ -41,37 +42,27 @@ def subject(audit: Audit) -> str:
         parts.append(f"scores in {fmt.setting(settings['score'])}")
         if settings.get("threshold") is not None:
             parts[-1] += f", selected at {cut(settings, settings['threshold'])}"
+    if settings["prediction"] is not None and settings["positive"] is not None:
+        parts.append(f"selected means {fmt.name(settings['positive'])}")
     if settings["weight"] is not None:
         parts.append(f"rates weighted by {fmt.name(settings['weight'])}")
     return "; ".join(parts)
 
 
-def headline_metrics(part: Slice) -> list[str]:
-    """The few figures that say most about this kind of audit."""
-    for metrics in (
-        ("selection_rate", "fpr", "tpr"),
-        ("mean_prediction", "mae"),
-        ("error_rate", "auc"),
-    ):
-        if found := [metric for metric in metrics if metric in part.metrics]:
-            return found
-    return ["s_correlation"] if "s_correlation" in part.metrics else []
-
-
-def comparisons(audit: Audit, attribute: Any) -> list[str]:
-    """A sentence for each headline figure."""
+def comparisons(audit: Audit, attribute: Any, ranges: bool = True) -> list[str]:
+    """A sentence for each headline figure and, with `ranges`, one on the other groups."""
     part = Slice(audit, attribute)
-    found = [_comparison(part, metric) for metric in headline_metrics(part)]
+    found = [_comparison(part, metric, ranges) for metric in part.headlines]
     if classes(audit):
         rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
         sizes = rows["difference"].abs().dropna()
         if len(sizes):
             widest = Slice(audit, attribute, rows["label"][sizes.idxmax()])
-            found.append(_comparison(widest, "selection_rate"))
+            found.append(_comparison(widest, "selection_rate", ranges))
     return [sentence for sentence in found if sentence]
 
 
-def _comparison(part: Slice, metric: str) -> str:
+def _comparison(part: Slice, metric: str, ranges: bool) -> str:
     """The reference and the largest other group, then the range if others lie outside them."""
     rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
     if not rows:
@@ -84,7 +75,7 @@ def _comparison(part: Slice, metric: str) -> str:
     )
     text = f"{part.voice(opening)}{' and '.join(each)}{part.voice(ending)}."
     ends = part.extremes(metric)
-    if {row.value for row in ends} <= {row.value for row in rows[:2]}:
+    if not ranges or {row.value for row in ends} <= {row.value for row in rows[:2]}:
         return text
     low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {people(row.n)})" for row in ends)
     return f"{text} Over {len(rows):,} groups that runs from {low} to {high}."
@@ -97,8 +88,10 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
     if len(rows) and rows["gap"].isna().all():
         found.append(f"{lead}there are too few groups to compare.")
     elif len(rows):
+        topics = REGRESSION_TOPICS if audit.settings["task"] == "regression" else TOPICS
+        rows = rows[rows["criterion"].isin(topics)]
         clauses = [
-            clause.format(fmt.series(map(spoken, criteria)))
+            clause.format(fmt.series(topics[criterion] for criterion in criteria))
             for finding, clause in _FINDINGS.items()
             if (criteria := list(where(rows, finding=finding)["criterion"]))
         ]
@@ -110,4 +103,6 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
             fmt.series(below) or f"none of the {plural(impact['ratio'].count(), 'group')} compared"
         )
         found.append(f"{lead}the impact ratio is below four fifths for {who}.")
+        if n_excluded := (impact["excluded"] & ~impact["group"].isin([MISSING])).sum():
+            found[-1] += f" That leaves out {plural(n_excluded, 'small group')}."
     return found

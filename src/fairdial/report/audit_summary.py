@@ -9,7 +9,6 @@ from fairdial.report.audit_tables import (
     disparities_table,
     left_out,
     rates_table,
-    reference_name,
 )
 from fairdial.report.document import Chart, Section, Summary
 from fairdial.report.impact_tables import impact_section
@@ -65,13 +64,13 @@ def rates_chart(part: Slice, metric: str, lead: str = "", **options: Any) -> Cha
 
 def _charts(part: Slice) -> list[Chart]:
     audit = part.audit
-    metrics = [metric for metric in sentences.headline_metrics(part) if part.defined(metric)]
+    metrics = [metric for metric in part.headlines if part.defined(metric)]
     if part.label is not None or part.attribute not in audit.settings["sensitive"]:
         return [rates_chart(part, metric) for metric in metrics[:1]]
     charts = [rates_chart(part, metric) for metric in metrics]
     keys = {"attribute": part.attribute}
     if metrics and metrics[-1] in part.disparities:
-        caption = f"Each group's figure over that of {reference_name(part)}. At 1 they are equal."
+        caption = f"Each group's figure over that of {part.reference_name}. At 1 they are equal."
         charts.append(Chart(audit, "ratios", caption, keys | {"metric": metrics[-1]}))
     captions = {}
     if len(part.rows(audit.curves)):

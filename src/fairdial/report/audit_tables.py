@@ -4,10 +4,17 @@ from functools import partial
 from typing import Any
 
 from fairdial.report import formats as fmt
-from fairdial.report.audit_sentences import headline_metrics
 from fairdial.report.document import Cell, Column, Table, Tone
 from fairdial.report.lookup import Slice, classes, where
-from fairdial.report.wording import METRICS, QUESTIONS, REGRESSION_QUESTIONS, Voice, capital, spoken
+from fairdial.report.wording import (
+    METRICS,
+    QUESTIONS,
+    REGRESSION_QUESTIONS,
+    Voice,
+    capital,
+    confidence,
+    spoken,
+)
 from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN
 from fairdial.results.base import CONTINUOUS
 
@@ -55,7 +62,7 @@ def left_out(shown: int, total: int, what: str) -> list[str]:
 
 
 def _chosen_groups(part: Slice, most: int) -> tuple[list[Any], list[str]]:
-    groups = part.shown(most, headline_metrics(part))
+    groups = part.shown(most, part.headlines)
     what = "groups are shown: the largest, and those with the most extreme figures"
     return groups, left_out(len(groups), len(part.groups), what)
 
@@ -99,17 +106,14 @@ def criteria_table(part: Slice) -> list[Table]:
         rule = f"above {tolerance}, or the ratio's below {fmt.setting(settings['min_ratio'])}"
     else:
         rule = f"above {fmt.setting(settings['tolerance'])} standard deviations"
+    over = " (gap and ratio are each the worst over the classes)" if classes(part.audit) else ""
     remark = (
         "The gap is the highest group less the lowest"
-        f"{' (gap and ratio are each the worst over the classes)' if classes(part.audit) else ''}. It is a disparity "
+        f"{over}. It is a disparity "
         f"if its whole {confidence(settings)} interval is {rule}. A finding is about one "
         "criterion on these rows, and is no verdict on the model."
     )
     return [Table("Criteria", columns, cells, [remark])]
-
-
-def confidence(settings: dict[str, Any]) -> str:
-    return f"{100 * settings['confidence']:g}%"
 
 
 def rates_table(part: Slice, most: int) -> Table:
@@ -131,13 +135,9 @@ def rates_table(part: Slice, most: int) -> Table:
     return Table(f"Each group{_of_class(part)}", columns, rows, remarks)
 
 
-def reference_name(part: Slice) -> str:
-    return fmt.name(part.reference) if part.reference in part.groups else "everyone else"
-
-
 def disparities_table(part: Slice, most: int) -> list[Table]:
     """Differences from the reference and ratios to it; no table if there is one group."""
-    metrics = [m for m in (*headline_metrics(part), *_CONDITIONAL) if m in part.disparities]
+    metrics = [m for m in (*part.headlines, *_CONDITIONAL) if m in part.disparities]
     if not metrics:
         return []
     shown, remarks = _chosen_groups(part, most)
@@ -148,10 +148,10 @@ def disparities_table(part: Slice, most: int) -> list[Table]:
         short = term.short.replace("\nrate", "").replace("\n", " ")
         meaning = part.voice(term.meaning) if metric in _CONDITIONAL else ""
         columns.append(Column(f"{term.heading}: difference", f"{short}\ndiff", meaning))
-        columns.append(Column("Ratio", "ratio"))
+        columns.append(Column(f"{term.heading}: ratio", "ratio"))
         for cells, group in zip(rows, groups, strict=True):
             row = part.disparities[metric][group]
             cells += [bounded(row, "difference", term.difference), bounded(row, "ratio", fmt.ratio)]
     if METRICS[metrics[0]].is_rate:
         remarks.append("Differences are in percentage points.")
-    return [Table(f"Compared with {reference_name(part)}{_of_class(part)}", columns, rows, remarks)]
+    return [Table(f"Compared with {part.reference_name}{_of_class(part)}", columns, rows, remarks)]

@@ -83,6 +83,11 @@ def percent(value: float, decimals: int = 1) -> str:
     return fixed(100 * value, max(decimals, _decimals(low, 2), _decimals(high, 1))) + "%"
 
 
+def rough_percent(value: float) -> str:
+    """A share for which a hair above 0 is as good as 0."""
+    return UNDEFINED if math.isnan(value) else f"{fixed(100 * value, 1)}%"
+
+
 def points(value: float, sign: str = "") -> str:
     """A difference of shares, in percentage points."""
     size = 100 * abs(value)

@@ -43,7 +43,7 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
         Column("Selection rate" if selection else "Scoring rate", "Rate"),
         Column("Impact ratio", "Impact\nratio"),
         Column("Below four fifths", "Below\n4/5"),
-        Column("Fisher's p", "p"),
+        Column("Fisher's p", "p", "how often chance alone puts a group this far from the highest"),
     ]
     cells = [
         [

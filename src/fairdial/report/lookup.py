@@ -3,17 +3,28 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from fairdial.report.formats import name
 from fairdial.report.wording import Voice
 from fairdial.results.audit import Audit
 from fairdial.results.base import MISSING
+from fairdial.results.proxies import Proxies
+from fairdial.stats.arrays import Array
 
 Figures = dict[str, dict[Any, Any]]
 """A table's rows by metric, then by group."""
+_HEADLINES = (
+    ("selection_rate", "fpr", "tpr"),
+    ("mean_prediction", "mae"),
+    ("error_rate", "auc"),
+    ("s_correlation",),
+)
 
 
 def where(table: pd.DataFrame, **keys: Any) -> pd.DataFrame:
@@ -68,6 +79,16 @@ class Slice:
         counts = self.metrics["count"]
         return sorted(self.groups, key=lambda group: (group == MISSING, -counts[group].value))
 
+    @property
+    def reference_name(self) -> str:
+        return name(self.reference) if self.reference in self.groups else "everyone else"
+
+    @property
+    def headlines(self) -> list[str]:
+        """The few metrics that say most about this kind of audit."""
+        present = ([metric for metric in each if metric in self.metrics] for each in _HEADLINES)
+        return next(filter(None, present), [])
+
     def defined(self, metric: str) -> list[Any]:
         """The rows of the known groups that have this figure, the largest group first."""
         rows = self.metrics.get(metric, {})
@@ -97,3 +118,29 @@ def attributes(audit: Audit) -> list[Any]:
 def classes(audit: Audit) -> list[Any]:
     """The classes of a multiclass audit."""
     return list(audit.settings["classes"]) if audit.settings["task"] == "multiclass" else []
+
+
+@dataclass(frozen=True)
+class TauGrid:
+    """One attribute's correlations, with a row for each column or level; the strongest first."""
+
+    names: list[str]
+    groups: list[Any]
+    values: Array
+    """Shape (3, rows, groups): tau and its limits."""
+    n_rows: int
+    n_groups: int
+
+    @classmethod
+    def of(cls, result: Proxies, attribute: Any, most_rows: int, most_groups: int) -> "TauGrid":
+        table = where(result.correlations, attribute=attribute)
+        groups = distinct(table, "group")
+        values = table[["tau", "low", "high"]].to_numpy().T.reshape(3, -1, len(groups))
+        sizes = np.nan_to_num(np.abs(values[0]), nan=-1)
+        rows = np.argsort(-sizes.max(axis=1), kind="stable")[:most_rows]
+        columns = np.sort(np.argsort(-sizes.max(axis=0), kind="stable")[:most_groups])
+        names = [
+            name(row.feature) + ("" if row.level is None else f" = {name(row.level)}")
+            for row in table.iloc[rows * len(groups)].itertuples()
+        ]
+        return cls(names, [groups[c] for c in columns], values[:, rows][..., columns], *sizes.shape)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from fairdial.report import formats as fmt
+from fairdial.results.tradeoff import Tradeoff
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,21 @@ REGRESSION_QUESTIONS = {
     "error_parity": METRICS["mae"].meaning,
 }
 
+TOPICS = {
+    "demographic_parity": "the share selected",
+    "conditional_parity": "the share selected among comparable people",
+    "equal_opportunity": "the share rightly selected",
+    "predictive_equality": "the share wrongly selected",
+    "predictive_parity": "how reliable a selection is",
+    "error_parity": "the error rate",
+}
+"""Each criterion in a few everyday words. Equalized odds is two of the others at once."""
+REGRESSION_TOPICS = {
+    "demographic_parity": "the mean prediction",
+    "conditional_parity": "the mean prediction among comparable people",
+    "error_parity": "the size of the errors",
+}
+
 METHODS = {
     "forest": "deweighted forest",
     "neighbors": "deweighted neighbours",
@@ -117,6 +133,10 @@ def spoken(criterion: str) -> str:
 def capital(text: str) -> str:
     """For our own words only: a user's label keeps its case."""
     return text[:1].upper() + text[1:]
+
+
+def confidence(settings: Mapping[str, Any]) -> str:
+    return f"{100 * settings['confidence']:g}%"
 
 
 def people(count: float) -> str:
@@ -161,3 +181,19 @@ class Voice:
 def cut(settings: Mapping[str, Any], threshold: float) -> str:
     """The scores that a threshold selects."""
     return f"{fmt.setting(threshold)} or {'more' if settings['direction'] == 'higher' else 'less'}"
+
+
+class Scales:
+    """How a trade-off's loss and unfairness are named and written."""
+
+    def __init__(self, result: Tradeoff) -> None:
+        criterion, loss = result.settings["criterion"], result.settings["loss"]
+        self.loss_term = METRICS[loss]
+        self.loss_name = self.loss_term.heading.lower().replace("brier", "Brier")
+        self.loss = partial(fmt.fixed, decimals=4) if loss == "brier" else self.loss_term.form
+        self.unfairness_name = f"gap in {spoken(criterion)}"
+        self.unfairness: fmt.Format = fmt.decimal
+        if criterion == "s_correlation":
+            self.unfairness_name = "largest S-correlation"
+        elif result.before.settings["task"] == "regression":
+            self.unfairness = fmt.amounts(result.candidates["unfairness"])

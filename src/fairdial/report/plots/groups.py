@@ -1,0 +1,121 @@
+"""Plots with a row for each group: rates, ratios, and before against after."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from fairdial.errors import InputError
+from fairdial.report import formats as fmt
+from fairdial.report.lookup import Slice
+from fairdial.report.plots import style
+from fairdial.report.plots.choices import by, choose_metric, choose_slice, looks
+from fairdial.report.plots.style import Canvas
+from fairdial.report.wording import METRICS, confidence
+from fairdial.results.audit import Audit
+from fairdial.results.tradeoff import Tradeoff
+
+MOST_GROUPS = 40
+
+
+def rates(
+    audit: Audit,
+    canvas: Canvas,
+    metric: str | None = None,
+    attribute: Any = None,
+    label: Any = None,
+) -> Axes:
+    """One metric by group, with intervals."""
+    part = choose_slice(audit, attribute, label)
+    metric = choose_metric(part, metric, list(part.metrics), part.headlines)
+    groups = _groups(part, metric)
+    ax = style.rows_canvas(canvas, groups)
+    style.margin_figures(ax, _dots(ax, part, metric, groups))
+    return _finish(ax, part, metric, len(groups))
+
+
+def comparison(
+    result: Tradeoff,
+    canvas: Canvas,
+    metric: str | None = None,
+    attribute: Any = None,
+    label: Any = None,
+) -> Axes:
+    """One metric by group on the set-aside rows, for the baseline and the chosen model."""
+    if result.after is None:
+        raise InputError("No model was chosen, so there is none to compare. Use before.plot().")
+    before, after = (choose_slice(a, attribute, label) for a in (result.before, result.after))
+    metric = choose_metric(before, metric, list(before.metrics), before.headlines)
+    groups = _groups(before, metric)
+    ax = style.rows_canvas(canvas, groups, spare=0.35 + 0.1 * len(groups))
+    old = _dots(ax, before, metric, groups, -0.18, markerfacecolor="white")
+    new = _dots(ax, after, metric, groups, 0.18)
+    style.margin_figures(ax, (f"{a}\n{b}" for a, b in zip(old, new, strict=True)))
+    ax.plot([], [], "o", color=style.INK, markerfacecolor="white", label="before")
+    ax.plot([], [], "o", color=style.INK, label="after")
+    style.legend(ax)
+    return _finish(ax, before, metric, len(groups))
+
+
+def _groups(part: Slice, metric: str) -> list[Any]:
+    """A continuous attribute has one S-correlation, under a name that is no group's."""
+    rows = part.metrics[metric]
+    return [group for group in part.shown(MOST_GROUPS, [metric]) if group in rows] or list(rows)
+
+
+def _dots(
+    ax: Axes, part: Slice, metric: str, groups: list[Any], shift: float = 0.0, **marks: Any
+) -> list[str]:
+    """Draw each group's figure, and return it as text."""
+    rows, known = [part.metrics[metric][group] for group in groups], looks(part)
+    for position, row in enumerate(rows):
+        look = style.dot(known.get(row.group, style.look(0)))
+        style.whisker(ax, position + shift, row.low, row.high, look["color"])
+        ax.plot(row.value, position + shift, **look, **marks, clip_on=False, zorder=3)
+    return [METRICS[metric].form(row.value) for row in rows]
+
+
+def _finish(ax: Axes, part: Slice, metric: str, shown: int) -> Axes:
+    term = METRICS[metric]
+    style.number_axis(ax.xaxis, term.is_rate)
+    if term.is_rate:
+        ax.set_xlim(0, min(max(ax.get_xlim()[1], 1e-3), 1))
+    elif metric in ("s_correlation", "mean_error", "smd", "mcc"):
+        ax.axvline(0, color=style.GREY, linewidth=1)
+    title = term.heading + by(part) + style.some_of(shown, len(part.metrics[metric]), "groups")
+    return style.finish(ax, title, f"with {confidence(part.audit.settings)} intervals", grid="x")
+
+
+def ratios(
+    audit: Audit,
+    canvas: Canvas,
+    metric: str | None = None,
+    attribute: Any = None,
+    label: Any = None,
+) -> Axes:
+    """Each group's figure over the reference's, as bars."""
+    part = choose_slice(audit, attribute, label)
+    present = [name for name in part.disparities if name not in ("mean_error", "mcc", "smd")]
+    metric = choose_metric(part, metric, present, ["tpr", *part.headlines])
+    rows, known = part.disparities[metric], looks(part)
+    groups = [g for g in part.shown(MOST_GROUPS, [metric]) if g in rows or g == part.reference]
+    # The reference has no row: its ratio is 1, unless it leaves every other one undefined.
+    own = 1.0 if any(np.isfinite(row.ratio) for row in rows.values()) else np.nan
+    values = np.array([rows[group].ratio if group in rows else own for group in groups])
+    ax = style.rows_canvas(canvas, groups)
+    colours = [known[group]["color"] for group in groups]
+    finite = np.where(np.isfinite(values), values, np.nan)
+    ax.barh(range(len(groups)), finite, 0.62, color=colours, alpha=0.6)
+    right = 1.25 * np.fmax.reduce(finite, initial=1)
+    for position, group in enumerate(groups):
+        if group in rows:
+            style.whisker(ax, position, rows[group].ratio_low, min(rows[group].ratio_high, right))
+            if rows[group].ratio_high > right and np.isfinite(rows[group].ratio):
+                ax.plot(right, position, ">", color=style.INK, markersize=4, clip_on=False)
+    ax.axvline(1, color=style.INK, linewidth=1, linestyle="--")
+    ax.set_xlim(np.fmin.reduce(finite, initial=0), right)
+    style.number_axis(ax.xaxis)
+    style.margin_figures(ax, map(fmt.ratio, values))
+    title = f"{METRICS[metric].heading}{by(part)}, as a ratio to {part.reference_name}"
+    title += style.some_of(len(groups), len(rows), "groups")
+    return style.finish(ax, title, f"with {confidence(audit.settings)} intervals", grid="x")
