@@ -10,7 +10,7 @@ from fairdial.errors import InputError, quoted
 from fairdial.stats import gaps
 from fairdial.stats.arrays import Array
 from fairdial.stats.estimates import Comparison, Moments, compare
-from fairdial.stats.strata import Matched, match
+from fairdial.stats.strata import match, match_pairs
 from fairdial.tables.groups import Grouping
 
 MAX_CELLS = 5_000_000
@@ -33,29 +33,19 @@ class Stratified:
         moments = view.moments(metric, grouping.codes * n_strata + strata, grouping.size * n_strata)
         self.moments = Moments(moments.sums.reshape(5, grouping.size, n_strata), moments.centre)
 
-    def _match(self, first: Array, second: Array) -> Matched:
-        centre = self.moments.centre
-        return match(Moments(first, centre), Moments(second, centre), self.binary, self.confidence)
-
     def compare(self, groups: Array, reference: int | None) -> tuple[Comparison, Array]:
         """Groups against the reference or the rest, and each one's count of one-sided strata."""
         sums = self.moments.sums
         second = (
             others(sums, self.n_known)[:, groups] if reference is None else sums[:, [reference]]
         )
-        matched = self._match(sums[:, groups], second)
+        centre = self.moments.centre
+        sides = Moments(sums[:, groups], centre), Moments(second, centre)
+        matched = match(*sides, self.binary, self.confidence)
         comparison = compare(matched.first, matched.second, self.confidence)
         if self.binary:
             comparison = replace(comparison, p_value=matched.p_value)
         return comparison, matched.one_sided
-
-    def pairs(self, groups: Array) -> list[Matched]:
-        """Every pair of these groups: the first against the later ones, then the second, and on."""
-        found = []
-        for position, group in enumerate(groups[:-1]):
-            held = self.moments.sums[:, :, self.moments.sums[0, group] > 0]
-            found.append(self._match(held[:, [group]], held[:, groups[position + 1 :]]))
-        return found
 
     def gap(self, groups: Array, confidence: float) -> tuple[gaps.Gap, bool]:
         """The largest conditional difference, and whether every pair of groups shares a stratum."""
@@ -63,7 +53,7 @@ class Stratified:
             None if self.binary else gaps.pooled_variance(self.moments.spread, self.moments.size)
         )
         found, complete = [], True
-        for matched in self.pairs(groups):
+        for matched in match_pairs(self.moments, groups, self.binary, self.confidence):
             defined = np.flatnonzero(~np.isnan(matched.first.value))
             complete &= len(defined) == len(matched.first.value)
             if len(defined):

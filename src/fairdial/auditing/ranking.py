@@ -13,6 +13,7 @@ from fairdial.results.proxies import Ranking
 from fairdial.stats import recovery
 from fairdial.stats.arrays import Array, quantiles
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.folds import deal
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.recovery import Recovery
 from fairdial.tables.encoder import Feature
@@ -137,10 +138,8 @@ class _Attribute:
         nothing = Recovery(np.full(1, np.nan), np.full(1, np.nan))
         if not self.ranked.any():
             return [nothing] * len(columns), nothing, np.full((len(columns), 1), np.nan)
-        target, fold = self.target, np.empty(len(self.rows), np.intp)
-        fold[np.lexsort([rng.random(len(fold)), target.values * bool(target.n_classes)])] = (
-            np.arange(len(fold)) % recovery.FOLDS
-        )
+        target = self.target
+        fold = deal([target.values], recovery.FOLDS, rng)
         singles = [recovery.from_column(*column, target, fold) for column in binned.take(self.rows)]
 
         # A forest would waste its splits on a category of many levels that says nothing.

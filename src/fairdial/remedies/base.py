@@ -4,8 +4,8 @@ They are dataclasses, so that a parameter is declared once and scikit-learn stil
 `__init__`.
 """
 
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -17,9 +17,10 @@ from fairdial.errors import InputError, check_number, check_whole
 from fairdial.remedies.training import Training, open_table, read_training
 from fairdial.results.base import ordered_notes
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns
+from fairdial.stats.columns import Columns, class_shares
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label
+from fairdial.tables.table import Table
 
 T = TypeVar("T")
 
@@ -44,11 +45,13 @@ class Remedy(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table that may hold text, categories, dates and missing values."""
-        training = self._read(X, y, sample_weight)
+        return self._fit_on(self._read(X, y, sample_weight), self._fit)
+
+    def _fit_on(self, training: Training, fit: Callable[[Training], list[Feature]]) -> Self:
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         self._check(training)
-        features = self._fit(training)
+        features = fit(training)
         table = training.table
         self.notes_ = ordered_notes(training.notes)
         self.n_features_in_ = len(table.names)
@@ -83,18 +86,25 @@ class Remedy(BaseEstimator):
         return self._predict(self._encode(X))
 
     def _encode(self, X: Any) -> Columns:
+        return encode(self._open(X), self.features_)
+
+    def _open(self, X: Any) -> Table:
+        """New rows, under the names that the training table had."""
         check_is_fitted(self)
-        table, features = open_table(X), self.features_
-        if self.columns_ is None or not table.named:
-            if len(table.names) != self.n_features_in_:
-                raise InputError(
-                    f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input. Without names, columns are matched "
-                    "by position, so all must be there."
-                )
-            names = dict(zip(self.columns_ or range(len(table.names)), table.names, strict=True))
-            features = [replace(feature, name=names[feature.name]) for feature in features]
-        return encode(table, features)
+        table = open_table(X)
+        if self.columns_ is not None and table.named:
+            return table
+        if len(table.names) != self.n_features_in_:
+            raise InputError(
+                f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Without names, columns are matched "
+                "by position, so all must be there."
+            )
+        return table.renamed(self.columns_ or range(self.n_features_in_))
+
+    def _positive(self) -> int:
+        """The position of the class that `threshold` is about."""
+        return 1
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "features_")
@@ -122,7 +132,6 @@ class Classifier(ClassifierMixin, Remedy):
         self._positive(training.outcome)
 
     def _positive(self, outcome: Any = "y") -> int:
-        """The position of the class that `threshold` is about."""
         classes = self.classes_.tolist()
         if self.positive is None:
             return 1
@@ -148,14 +157,6 @@ class Classifier(ClassifierMixin, Remedy):
 class Regressor(RegressorMixin, Remedy):
     def predict(self, X: Any) -> Array:
         return self._outputs(X)[:, 0]
-
-
-def class_shares(outputs: Array) -> Array:
-    """Outputs as a column for each class."""
-    if outputs.shape[1] > 1:
-        return outputs
-    # Rounding makes 1 − 0.7 reach a threshold of 0.3 exactly, and 1 − 0.8 one of 0.2.
-    return np.hstack([np.round(1 - outputs, 15), outputs])
 
 
 def seed_of(random_state: Any) -> int:

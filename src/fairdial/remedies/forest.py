@@ -10,14 +10,13 @@ from fairdial.remedies.base import (
     Classifier,
     Regressor,
     check_jobs,
-    class_shares,
     parameters,
     seed_of,
 )
 from fairdial.remedies.deweighted import Deweighted
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns
+from fairdial.stats.columns import Columns, class_shares
 from fairdial.stats.forest import grow_forest
 
 

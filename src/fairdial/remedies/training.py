@@ -50,6 +50,15 @@ class Training:
         found = [s.astype("category") if s.name in self.categorical else s for s in found]
         return found if self.rows is None else [series.iloc[self.rows] for series in found]
 
+    def table_rows(self, rows: Array) -> Array:
+        """Where these training rows are in the table."""
+        return rows if self.rows is None else self.rows[rows]
+
+    def take(self, rows: Array) -> "Training":
+        """With these rows alone."""
+        columns, target = self.columns.take(rows), self.target.take(rows)
+        return replace(self, rows=self.table_rows(rows), columns=columns, target=target)
+
     def select(self, kept: Array) -> "Training":
         """With these features alone."""
         return replace(
@@ -90,8 +99,16 @@ def find_columns(table: Table, names: Any, argument: str) -> list[Hashable]:
 
 
 def read_training(
-    X: Any, y: Any, sample_weight: Any, *, sensitive: Any, categorical: Any, classes: bool
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    *,
+    sensitive: Any,
+    categorical: Any,
+    classes: bool,
+    counters: bool = False,
 ) -> Training:
+    """`counters` is as in `screen`."""
     table = open_table(X)
     if y is None or isinstance(y, str):
         raise InputError(
@@ -133,7 +150,9 @@ def read_training(
     attributes = find_columns(table, sensitive, "sensitive")
     declared = find_columns(table, categorical, "categorical")
     names = [name for name in table.names if name not in attributes]
-    features, columns, screened = screen(*learn_features(table, names, declared, rows), declared)
+    features, columns, screened = screen(
+        *learn_features(table, names, declared, rows), declared, counters
+    )
     notes += [*table.notes, *screened, *leak_notes(features, columns, target)]
     return Training(
         table, rows, outcome.name, target, labels, attributes, declared, features, columns, notes

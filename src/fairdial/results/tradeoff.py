@@ -17,7 +17,8 @@ class Tradeoff(Result):
     candidates: pd.DataFrame
     """method, settings (a dict of the estimator's arguments), needs_sensitive, loss, loss_se,
     unfairness, unfairness_se, supported_limit (the smallest `limit` that it would meet), cost,
-    on_frontier, baseline, chosen. The constant model has the method "constant", and the user's
+    on_frontier, baseline, chosen, rows (how many it was measured on).
+    The constant model has the method "constant", and the user's
     own "estimator"."""
     chosen: dict[str, Any] | None
     """The chosen row of `candidates`; None if no model meets the limit."""

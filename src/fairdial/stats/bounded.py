@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairdial.stats.arrays import Array, sum_by
+from fairdial.stats.arrays import sum_by
 from fairdial.stats.columns import Columns
 from fairdial.stats.families import Likelihood, Point
 from fairdial.stats.glm import solve

@@ -72,3 +72,18 @@ class Target:
     def take(self, rows: Array) -> "Target":
         weight = None if self.weight is None else self.weight[rows]
         return Target(self.values[rows], self.n_classes, weight)
+
+    def facing(self, positive: int) -> "Target":
+        """With the positive one of two classes as class 1."""
+        return self if positive else Target(1 - self.values, self.n_classes, self.weight)
+
+
+def facing(outputs: Array, positive: int) -> Array:
+    """The positive class's share from the second class's, or the other way round."""
+    # Rounding lets 1 − 0.8 reach a threshold of 0.2.
+    return outputs if positive else np.round(1 - outputs, 15)
+
+
+def class_shares(outputs: Array) -> Array:
+    """Outputs as a column for each class."""
+    return outputs if outputs.shape[1] > 1 else np.hstack([facing(outputs, 0), outputs])

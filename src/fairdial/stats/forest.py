@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairdial import progress
+from fairdial.errors import ModelFileError
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.binning import Binning
 from fairdial.stats.columns import Columns, Target
@@ -31,6 +32,8 @@ class Forest:
 
     def predict(self, columns: Columns, n_jobs: int | None = -1) -> Array:
         """Shape (rows, outputs)."""
+        if columns.n_levels != self.binning.n_levels.tolist():
+            raise ModelFileError("The model's trees do not fit its columns. Fit it again.")
         n, n_trees = columns.n_rows, len(self.level_bins)
         bins, codes = self.binning.apply(columns, n_jobs)
         sums = np.zeros((n, self.leaves.shape[1]))

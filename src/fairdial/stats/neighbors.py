@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fairdial import progress
+from fairdial.errors import ModelFileError
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.neighbor_search import build, search
@@ -47,6 +48,8 @@ class Neighbors:
 
     def predict(self, columns: Columns, n_jobs: int | None = -1) -> Array:
         """Shape (rows, outputs), rounded so that equal means are equal floats."""
+        if len(columns) != len(self.points):
+            raise ModelFileError("The model's rows do not fit its columns. Fit it again.")
         tree = self._tree
         queries = np.ascontiguousarray(_place(columns, self.centres, self.factors).T)
         means = np.empty((columns.n_rows, self.values.shape[1] - 1))

@@ -8,12 +8,12 @@ from fairdial.stats.families import Likelihood, Point
 from fairdial.stats.glm import solve
 
 
-def ordinary_penalty(design: Design, strengths: Array, terms: Array | None = None) -> Array:
+def ordinary_penalty(design: Design, alphas: Array, terms: Array | None = None) -> Array:
     """Ridge on standardised columns, which is on the variance of each one's contribution.
 
     It also settles the fit where `terms` (default: all but the intercept) are collinear.
     """
-    penalty = design.spread_penalty(strengths / design.total)
+    penalty = design.spread_penalty(alphas / design.total)
     design.pin_redundant(penalty, np.arange(1, design.size) if terms is None else terms)
     return penalty
 

@@ -1,5 +1,6 @@
 """Comparisons within strata: Mantel-Haenszel differences and the Cochran-Mantel-Haenszel test."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,3 +62,14 @@ def match(first: Moments, second: Moments, binary: bool, confidence: float) -> M
     difference = total(weight * (sides[0].mean - sides[1].mean)) + empty
     p_value = normal_p(standardised(difference, null_variance))
     return Matched(found[0], found[1], p_value, ((both.sums[1] > 0) & ~shared).sum(axis=-1))
+
+
+def match_pairs(
+    moments: Moments, groups: Array, binary: bool, confidence: float
+) -> Iterator[Matched]:
+    """From sums (5, groups, strata): the first of `groups` against the later ones, and so on."""
+    for position, group in enumerate(groups[:-1]):
+        held = moments.sums[:, :, moments.sums[0, group] > 0]
+        sides = held[:, [group]], held[:, groups[position + 1 :]]
+        first, second = (Moments(side, moments.centre) for side in sides)
+        yield match(first, second, binary, confidence)

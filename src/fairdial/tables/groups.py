@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdial.errors import InputError, check_whole, quoted
+from fairdial.errors import InputError, check_whole, plural, quoted
 from fairdial.results.base import MISSING
 from fairdial.stats.arrays import Array, quantiles
 from fairdial.tables.labels import as_labels, label_key
@@ -16,6 +16,7 @@ from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 MAX_GROUPS = 1000
 DEFAULT_BINS = 4
+CONFOUNDER_BINS = 10
 JOINER = " × "
 
 Bins = int | Sequence[float]
@@ -170,3 +171,19 @@ def joined(labels: Sequence[Any]) -> str:
     return JOINER.join(
         repr(label) if JOINER.strip() in str(label) else str(label) for label in labels
     )
+
+
+def as_strata(given: Sequence[pd.Series], weight: Array | None, notes: list[str]) -> Array:
+    """Codes for the combinations of the confounders, a continuous one cut at its deciles."""
+    parts = []
+    for series in given:
+        bins = CONFOUNDER_BINS if is_continuous(series) else None
+        parts.append(as_grouping(series, bins=bins, weight=weight, most=np.inf))
+        if bins:
+            notes.append(
+                f"The confounder {quoted(series.name)} was cut into "
+                f"{plural(parts[-1].n_known, 'range')}; differences within a range remain."
+            )
+        if parts[-1].size > parts[-1].n_known:
+            notes.append(f"Rows with no {quoted(series.name)} form a stratum of their own.")
+    return combine(parts)[0]

@@ -122,6 +122,10 @@ class Table:
         self.names, self.n_rows, self.named = list(range(array.shape[1])), len(array), False
         self._get = lambda position: array[:, position]
 
+    def renamed(self, names: Iterable[Hashable]) -> "Table":
+        """The same columns under other names."""
+        return Table({new: self._get(old) for new, old in zip(names, self.names, strict=True)})
+
     def find(self, name: Hashable, argument: str) -> Hashable:
         """The table's own spelling of a column's name."""
         if self._times[name] == 1 and isinstance(name, str):

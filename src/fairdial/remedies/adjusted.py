@@ -1,0 +1,161 @@
+"""Any model, adjusted to meet a limit without S at prediction."""
+
+import warnings
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from fairdial.errors import InputError, check_number, check_whole
+from fairdial.remedies.adjusting import AdjustmentFits, check_adjustable
+from fairdial.remedies.base import Classifier, Regressor, Remedy, parameters, seed_of
+from fairdial.remedies.learners import Foreign
+from fairdial.remedies.steering import check_criterion, steering_attributes
+from fairdial.remedies.training import Training
+from fairdial.results.base import WARNING
+from fairdial.stats.adjustment import adjust
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import facing
+from fairdial.stats.folds import deal
+from fairdial.stats.gauge import Gauge
+from fairdial.tables.encoder import Feature, encode
+from fairdial.tables.groups import as_groupings
+from fairdial.tables.values import kind_of
+
+
+@parameters
+class _Adjusted(Remedy):
+    estimator: Any = field(default=None, kw_only=False)
+    limit: float | None = 0.05
+    criterion: str = "s_correlation"
+    prefit: bool = False
+    min_group_size: int = 100
+    cv: int = 5
+    random_state: Any = None
+
+    def __sklearn_clone__(self) -> Any:
+        copy = super().__sklearn_clone__()
+        if self.prefit:
+            copy.estimator = self.estimator
+        return copy
+
+    def _fit(self, training: Training) -> list[Feature]:
+        if self.prefit and self.estimator is None:
+            raise InputError("prefit= needs the fitted model. Give it as estimator=.")
+        target, seed = training.target.facing(self._positive()), seed_of(self.random_state)
+        criterion, attributes = check_criterion(self.criterion, target), []
+        if self.limit is not None:
+            check_number("limit", self.limit, 0)
+            groupings = as_groupings(training.sensitive_series())
+            attributes, notes = steering_attributes(groupings, criterion, self.min_group_size)
+            training.notes.extend(notes)
+            check_adjustable(criterion, attributes, target)
+        strata = [*(attribute.codes for attribute in attributes), target.values]
+        fits = AdjustmentFits(
+            training,
+            Gauge(criterion, attributes, target),
+            deal(strata, check_whole("cv", self.cv, 2), np.random.default_rng(seed)),
+            estimator=self.estimator,
+            prefit=self.prefit,
+            positive=self._positive(),
+            threshold=getattr(self, "threshold", 0.5),
+            seed=seed,
+        )
+        return self._deliver(fits, training, self.limit)
+
+    def _deliver(
+        self, fits: AdjustmentFits, training: Training, aim: float | None
+    ) -> list[Feature]:
+        """Finish from fits that a search may have made already, adjusted for the limit `aim`."""
+        self.multipliers_: Array = np.zeros(0)
+        self.unfairness_ = self.supported_limit_ = np.nan
+        if aim is not None and fits.gauge.attributes:
+            found = fits.adjuster.meet(aim)
+            self.unfairness_, self.supported_limit_ = (
+                found.contrasts.unfairness,
+                found.contrasts.supported,
+            )
+            self.multipliers_ = found.multipliers if found.multipliers.any() else np.zeros(0)
+        self.limit_met_ = self.limit is None or bool(self.supported_limit_ <= self.limit)
+        if not self.limit_met_:
+            message = f"the limit of {self.limit:g} is not met: " + (
+                f"the smallest that these rows support is {self.supported_limit_:.3g}."
+                if fits.gauge.attributes
+                else "no groups are large enough to steer by, so the model is not adjusted."
+            )
+            training.notes.append(WARNING + message)
+            warnings.warn(message.capitalize(), stacklevel=5)
+        self.learner_ = fits.learner
+        self.memberships_ = fits.memberships if len(self.multipliers_) else []
+
+        # A model that came fitted may use columns that ours leave out, such as free text.
+        features, self.n_coded_ = list(training.features), len(training.features)
+        for name in self.learner_.names or [] if isinstance(self.learner_, Foreign) else []:
+            if all(feature.name != name for feature in features):
+                features.append(Feature(name, kind_of(training.table.column(name, "feature"))))
+        return features
+
+    def _outputs(self, X: Any) -> Array:
+        table = self._open(X)
+        columns = encode(table, self.features_[: self.n_coded_])
+        if isinstance(self.learner_, Foreign):
+            outputs = self.learner_.predict(table, columns)
+        else:
+            outputs = self.learner_.predict(columns)
+        if not self.memberships_:
+            return outputs
+        scores = facing(outputs, self._positive())
+        terms = np.hstack([membership.terms(columns, scores) for membership in self.memberships_])
+        adjusted = adjust(scores, terms, self.multipliers_, hasattr(self, "classes_"))
+        return facing(adjusted, self._positive())
+
+
+@parameters
+class AdjustedClassifier(Classifier, _Adjusted):
+    """Shift any model's scores by an estimate of S, just enough to meet a limit. Two classes only.
+
+    S is needed to fit, and not at prediction; but the model does act on an *estimate* of S. Its
+    outputs are adjusted scores, and no longer calibrated probabilities.
+
+    Parameters
+    ----------
+    estimator
+        Any classifier with `predict_proba`. Default: histogram gradient boosting. A pipeline gets
+        the raw columns, and a bare estimator coded numbers; neither gets S.
+    sensitive
+        Columns of X.
+    limit
+        The largest gap, or S-correlation, allowed out of fold with a margin of 1.28 standard
+        errors. If it cannot be met, `fit` warns and comes as near as it can. None adjusts nothing.
+    criterion
+        "demographic_parity", "equal_opportunity", "predictive_equality", "equalized_odds" or
+        "s_correlation".
+    prefit
+        Keep `estimator` as it is. Then give `fit` rows that it has not seen.
+    min_group_size
+        Smaller groups do not steer.
+    cv, random_state
+        The number of folds, and their seed.
+    categorical, threshold, positive
+        As in `DeweightedForestClassifier`.
+
+    Attributes
+    ----------
+    unfairness_, supported_limit_, limit_met_
+        Out of fold: the unfairness, the same with its margin, and whether that is within the limit.
+    """
+
+    criterion: str = "demographic_parity"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.limit is None
+        return tags
+
+
+@parameters
+class AdjustedRegressor(Regressor, _Adjusted):
+    """`AdjustedClassifier` for a numeric outcome.
+
+    `criterion` is "s_correlation", or "demographic_parity" with a `limit` in the outcome's units.
+    """

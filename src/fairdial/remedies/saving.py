@@ -1,0 +1,80 @@
+"""Model files: a zip of JSON and plain arrays, with a format version and a checksum."""
+
+import hashlib
+import json
+import os
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+import fairdial
+from fairdial.errors import FairdialError, InputError, ModelFileError, quoted
+from fairdial.remedies.packing import check_trust, pack, unpack
+from fairdial.tables.table import as_list
+from fairdial.writing import whole_file
+
+FORMAT = 1
+_MANIFEST, _CHECKSUM = "model.json", "sha256"
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model, whole or not at all.
+
+    No file holds a row's sensitive attributes. A neighbours model holds its other training rows.
+    """
+    try:
+        check_is_fitted(model)
+    except (NotFittedError, TypeError) as error:
+        what = "None" if model is None else f"this {type(model).__name__}"
+        raise InputError(f"Only a fitted model can be saved, and {what} is not one.") from error
+    members: dict[str, bytes] = {}
+    manifest = {"format": FORMAT, "written_by": fairdial.__version__, "model": pack(model, members)}
+    members[_MANIFEST] = json.dumps(manifest, allow_nan=False).encode()
+    members[_CHECKSUM] = checksum(members)
+    with whole_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def load_model(path: str | os.PathLike[str], trusted: Iterable[str] | None = None) -> Any:
+    """Open a saved model. No code in the file is run.
+
+    A model that wraps another library's estimator opens only if `trusted` names its types; the
+    error lists them.
+    """
+    shown, names = quoted(str(path)), as_list(trusted)
+    if not Path(path).is_file():
+        raise ModelFileError(f"There is no model file {shown}. Check the path.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+        manifest = json.loads(members[_MANIFEST])
+        if manifest["format"] > FORMAT:
+            raise ModelFileError(
+                f"{shown} has format {manifest['format']:d}, from a newer fairdial; this one reads "
+                f"up to format {FORMAT}. Upgrade fairdial."
+            )
+        if members.pop(_CHECKSUM) != checksum(members):
+            raise ValueError("its checksum does not match")
+        check_trust(members, names)
+        return unpack(manifest["model"], members, names)
+    except FairdialError:
+        raise
+    except ImportError as error:
+        raise ModelFileError(f"{shown} needs a library that is not installed: {error}.") from error
+    except Exception as error:  # damage can surface as almost any error
+        raise ModelFileError(
+            f"{shown} is damaged, altered or not a fairdial model ({error}). "
+            "Get the original file, or fit and save the model again."
+        ) from error
+
+
+def checksum(members: Mapping[str, bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for name in sorted(members):
+        digest.update(name.encode() + hashlib.sha256(members[name]).digest())
+    return digest.hexdigest().encode()

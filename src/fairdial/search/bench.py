@@ -1,0 +1,147 @@
+"""The rows, folds and yardsticks that all candidates share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairdial.remedies.adjusting import AdjustmentFits
+from fairdial.remedies.training import Training
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Columns, Target, facing
+from fairdial.stats.folds import deal, splits
+from fairdial.stats.gauge import Attribute, Contrasts, Gauge, decide
+from fairdial.stats.metrics import BRIER, MEANS
+from fairdial.tables.groups import Grouping
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What is measured."""
+
+    criterion: str
+    loss: str
+    positive: int
+    """The positive class's position; 1 unless there are two classes and it is the first."""
+    threshold: float
+
+    def losses(self, scores: Array, target: Target) -> Array:
+        """Each row's loss. Scores and target both face the positive class."""
+        actual = target.matrix()
+        if self.loss == "error_rate":
+            return (decide(scores, target, self.threshold) != actual).any(axis=1).astype(float)
+        return (BRIER if self.loss == "brier" else MEANS[self.loss]).of(scores, actual).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    method: str
+    settings: dict[str, Any]
+    loss: float
+    loss_se: float
+    contrasts: Contrasts
+    rows: int
+    """How many rows it was measured on."""
+    plain: bool = False
+    """Whether no remedy acts in it."""
+    needs_sensitive: bool = False
+
+    @property
+    def unfairness(self) -> float:
+        return self.contrasts.unfairness
+
+
+@dataclass(frozen=True)
+class Fold:
+    columns: Columns
+    target: Target
+    train: Array
+    test: Array
+
+
+@dataclass(frozen=True)
+class Bench:
+    training: Training
+    groupings: list[Grouping]
+    attributes: list[Attribute]
+    strata: Array | None
+    goal: Goal
+    estimator: Any
+    cv: int
+    seed: int
+    n_jobs: int | None
+
+    @property
+    def n_rows(self) -> int:
+        return self.training.columns.n_rows
+
+    @cached_property
+    def gauge(self) -> Gauge:
+        target = self.training.target.facing(self.goal.positive)
+        return Gauge(self.goal.criterion, self.attributes, target, self.strata)
+
+    @cached_property
+    def fold(self) -> Array:
+        strata = [*(attribute.codes for attribute in self.attributes), self.gauge.target.values]
+        return deal(strata, self.cv, np.random.default_rng(self.seed))
+
+    @cached_property
+    def adjustment(self) -> AdjustmentFits:
+        return AdjustmentFits(
+            self.training,
+            self.gauge,
+            self.fold,
+            estimator=self.estimator,
+            positive=self.goal.positive,
+            threshold=self.goal.threshold,
+            seed=self.seed,
+        )
+
+    def folds(self) -> Any:
+        """Each fold's training rows, copied one fold at a time."""
+        for train, test in splits(self.fold):
+            yield Fold(
+                self.training.columns.take(train), self.training.target.take(train), train, test
+            )
+
+    def cross_predict(self, predict: Callable[[Fold], list[Array]]) -> list[Array]:
+        """Out-of-fold outputs for several settings, of which `predict` gives one fold's."""
+        outputs: list[Array] = []
+        for fold in self.folds():
+            parts = predict(fold)
+            outputs = outputs or [np.empty((self.n_rows, part.shape[1])) for part in parts]
+            for whole, part in zip(outputs, parts, strict=True):
+                whole[fold.test] = part
+        return outputs
+
+    def measure(
+        self, method: str, settings: dict[str, Any], outputs: Array, **flags: bool
+    ) -> Candidate:
+        """A candidate from its out-of-sample outputs."""
+        scores, target = facing(outputs, self.goal.positive), self.gauge.target
+        losses = self.goal.losses(scores, target)
+        contrasts = self.gauge.read(scores, decide(scores, target, self.goal.threshold))
+        error = float(losses.std(ddof=1) / np.sqrt(len(losses)))
+        return Candidate(
+            method, settings, float(losses.mean()), error, contrasts, self.n_rows, **flags
+        )
+
+    def sample(self, size: int, least: int) -> "Bench":
+        """A bench on a random part of the rows, steered by the groups that are large there."""
+        rows = np.sort(np.random.default_rng(self.seed).choice(self.n_rows, size, replace=False))
+        attributes = []
+        for attribute in self.attributes:
+            codes, values = attribute.codes[rows], attribute.values
+            counts = np.bincount(codes, minlength=len(attribute.labels))[attribute.steering]
+            steering = attribute.steering[counts >= min(least, np.sort(counts)[-2])]
+            values = None if values is None else values[rows]
+            attributes.append(replace(attribute, codes=codes, steering=steering, values=values))
+        return replace(
+            self,
+            training=self.training.take(rows),
+            groupings=[grouping.take(rows) for grouping in self.groupings],
+            attributes=attributes,
+            strata=None if self.strata is None else self.strata[rows],
+        )

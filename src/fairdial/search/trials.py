@@ -1,0 +1,177 @@
+"""Each method's out-of-sample outputs, for several settings at once."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fairdial.remedies.bounded_correlation import sensitive_columns
+from fairdial.remedies.fair_ridge import largest_level
+from fairdial.search.bench import Bench, Candidate, Fold
+from fairdial.stats.adjustment import adjust
+from fairdial.stats.arrays import Array
+from fairdial.stats.bounded import BoundedCorrelation
+from fairdial.stats.columns import Columns, Target, facing
+from fairdial.stats.design import Design
+from fairdial.stats.fair_ridge import FairRidge
+from fairdial.stats.families import Likelihood, Point, family_of, inverse_link
+from fairdial.stats.forest import grow_forest
+from fairdial.stats.neighbors import place_neighbors
+from fairdial.stats.ridge import deweighted_ridge
+from fairdial.tables.encoder import learn_feature
+
+Settings = dict[str, Any]
+
+
+def try_settings(bench: Bench, method: str, grid: list[Settings]) -> list[Candidate]:
+    """Measure one method at each of these settings, which are its estimator's arguments."""
+    outputs = _TRIALS[method](bench, grid) if grid else []
+    return [
+        bench.measure(
+            method,
+            settings,
+            output,
+            plain=_is_plain(settings),
+            needs_sensitive=method == "fair-ridge",
+        )
+        for settings, output in zip(grid, outputs, strict=True)
+    ]
+
+
+def _is_plain(settings: Settings) -> bool:
+    return (
+        not settings.get("deweight")
+        and settings.get("limit") is None
+        and "unfairness" not in settings
+    )
+
+
+def constant(bench: Bench) -> Candidate:
+    """The best that can be done without looking at anyone."""
+    target, goal = bench.training.target, bench.goal
+    value = target.mean()
+    if goal.loss == "mae":
+        value = np.median(target.values, keepdims=True)
+    elif goal.loss == "error_rate" and target.n_classes == 2:
+        value = value.round()
+    return bench.measure("constant", {}, np.tile(value, (bench.n_rows, 1)))
+
+
+def _weights(bench: Bench, settings: Settings) -> Array:
+    return np.array([settings["deweight"].get(f.name, 1.0) for f in bench.training.features])
+
+
+def _forest(bench: Bench, grid: list[Settings]) -> list[Array]:
+    outputs = []
+    for settings in grid:
+        kept = np.flatnonzero(weights := _weights(bench, settings))
+        columns, target = bench.training.columns.select(kept), bench.training.target
+        trees = settings["n_estimators"]
+        grown = grow_forest(
+            columns, target, weights[kept], seed=bench.seed, n_trees=trees, n_jobs=bench.n_jobs
+        )
+        outputs.append(grown.out_of_bag)
+    return outputs
+
+
+def _neighbors(bench: Bench, grid: list[Settings]) -> list[Array]:
+    def predict(fold: Fold) -> list[Array]:
+        tested, outputs = bench.training.columns.take(fold.test), []
+        for settings in grid:
+            kept = np.flatnonzero(weights := _weights(bench, settings))
+            k = settings["n_neighbors"]
+            model = place_neighbors(fold.columns.select(kept), fold.target, weights[kept], k)
+            outputs.append(model.predict(tested.select(kept), bench.n_jobs))
+        return outputs
+
+    return bench.cross_predict(predict)
+
+
+def _likelihood(columns: Columns, target: Target) -> Likelihood:
+    return Likelihood(Design(columns, None), family_of(target), target)
+
+
+def _linear(likelihood: Likelihood, point: Point, columns: Columns) -> Array:
+    model = likelihood.design.model(likelihood.design.raw(point.coefficients))
+    return inverse_link(likelihood.family, model.predictor(columns))
+
+
+def _ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
+    def predict(fold: Fold) -> list[Array]:
+        likelihood, tested = (
+            _likelihood(fold.columns, fold.target),
+            bench.training.columns.take(fold.test),
+        )
+        point, outputs = None, []
+        for settings in grid:
+            point = deweighted_ridge(
+                likelihood, _weights(bench, settings), settings["alpha"], point
+            )
+            outputs.append(_linear(likelihood, point, tested))
+        return outputs
+
+    return bench.cross_predict(predict)
+
+
+def fair_ridge_dial(bench: Bench, alpha: float, rows: Array) -> tuple[FairRidge, Columns]:
+    """The dial fitted on these rows, and all the rows' columns with S first."""
+    training = bench.training
+    coded = [learn_feature(series) for series in training.sensitive_series()]
+    columns = Columns(
+        [*(array for _, array in coded), *training.columns.arrays],
+        [*(len(feature.levels) for feature, _ in coded), *training.columns.n_levels],
+        bench.n_rows,
+    )
+    references = [largest_level(feature, array, None) for feature, array in coded]
+    target = training.target.take(rows)
+    return FairRidge(
+        columns.take(rows), references, target, family_of(target), alpha=alpha
+    ), columns
+
+
+def _fair_ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
+    def predict(fold: Fold) -> list[Array]:
+        dial, columns = fair_ridge_dial(bench, grid[0]["alpha"], fold.train)
+        tested = columns.take(fold.test)
+        return [_linear(dial.likelihood, dial.fit(s["unfairness"]).point, tested) for s in grid]
+
+    return bench.cross_predict(predict)
+
+
+def bounded_dial(bench: Bench, alpha: float, rows: Array) -> BoundedCorrelation:
+    likelihood = _likelihood(bench.training.columns.take(rows), bench.training.target.take(rows))
+    return BoundedCorrelation(likelihood, sensitive_columns(bench.groupings).take(rows), alpha)
+
+
+def _bounded(bench: Bench, grid: list[Settings]) -> list[Array]:
+    def predict(fold: Fold) -> list[Array]:
+        dial, tested = (
+            bounded_dial(bench, grid[0]["alpha"], fold.train),
+            bench.training.columns.take(fold.test),
+        )
+        steps = -(-10 // len(grid))
+        return [_linear(dial.likelihood, dial.fit(s["unfairness"], steps), tested) for s in grid]
+
+    return bench.cross_predict(predict)
+
+
+def _adjusted(bench: Bench, grid: list[Settings]) -> list[Array]:
+    fits, outputs = bench.adjustment, []
+    for settings in grid:
+        scores = fits.scores
+        if settings.get("limit") is not None:
+            multipliers = fits.adjuster.meet(settings["limit"]).multipliers
+            scores = adjust(scores, fits.adjuster.terms, multipliers, bool(bench.training.classes))
+        outputs.append(facing(scores, bench.goal.positive))
+    return outputs
+
+
+_TRIALS: dict[str, Callable[[Bench, list[Settings]], list[Array]]] = {
+    "forest": _forest,
+    "neighbors": _neighbors,
+    "ridge": _ridge,
+    "fair-ridge": _fair_ridge,
+    "bounded-correlation": _bounded,
+    "adjusted": _adjusted,
+    "estimator": _adjusted,
+}

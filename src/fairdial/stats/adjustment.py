@@ -1,0 +1,163 @@
+"""Choosing λ so that η − Σ λ·term meets a limit (after Menon and Williamson 2018)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, optimize, special
+
+from fairdial.stats.arrays import Array
+from fairdial.stats.gauge import S_CORRELATION, Contrasts, Gauge, decide
+from fairdial.stats.metrics import CRITERIA, FN, RATES, TN
+from fairdial.stats.scaling import standardising
+
+_WIDTH = 0.02
+_AIM = 2.0
+"""The margin, in standard errors, that the search aims for. It is wider than the one that is
+checked, because λ is fitted to the very rows that check it."""
+_ROUNDS = 6
+_TAU_PER_CORRELATION = 0.8
+
+
+def adjust(scores: Array, terms: Array, multipliers: Array, probabilities: bool) -> Array:
+    """The adjusted scores, of shape (rows, 1). Term by term, so that equal rows stay equal."""
+    adjusted = scores[:, 0].copy()
+    for term, multiplier in zip(terms.T, multipliers, strict=True):
+        adjusted -= multiplier * term
+    return (np.clip(adjusted, 0, 1) if probabilities else adjusted)[:, None]
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    multipliers: Array
+    contrasts: Contrasts
+
+
+class Adjuster:
+    """The least change to out-of-fold scores that meets each limit.
+
+    The optimiser sees a smooth stand-in for the gauge's contrasts. Each round shifts the stand-in
+    to agree with the hard figures at the latest point.
+    """
+
+    def __init__(self, scores: Array, terms: Array, gauge: Gauge, threshold: float) -> None:
+        self.scores, self.terms, self._gauge, self._threshold = scores, terms, gauge, threshold
+        target, n = gauge.target, len(scores)
+        self._weight = (np.ones(n) if target.weight is None else target.weight) / target.total
+        self._unit = float(scores.std()) or 1.0
+        # In these coordinates the mean squared change, in the scores' deviations, is ‖z‖².
+        spread, directions = np.linalg.eigh(terms.T @ (terms * self._weight[:, None]))
+        real = spread > max(1e-6 * spread.max(initial=0), 1e-12)
+        self._basis = directions[:, real] * self._unit / np.sqrt(spread[real])
+        self._moves = terms @ self._basis
+        self._smooth = bool(target.n_classes) and gauge.criterion != S_CORRELATION
+        self._averages, self._pairs = self._linear_forms()
+        self._scale = self._unit if not target.n_classes and gauge.criterion != S_CORRELATION else 1
+        self.plain = self._measure(np.zeros(real.sum()))
+
+    def _linear_forms(self) -> tuple[Array, Array]:
+        """The figures as averages over rows, and the gauge's contrasts as sums of figures."""
+        gauge, rows, blocks = self._gauge, [np.zeros((0, len(self._weight)))], []
+        for attribute in gauge.attributes:
+            members = [attribute.codes == group for group in attribute.steering]
+            if gauge.criterion == S_CORRELATION:
+                for values in members if attribute.values is None else [attribute.values]:
+                    centre, factor = standardising(values.astype(float), self._weight)
+                    factor *= _TAU_PER_CORRELATION / self._unit
+                    rows.append(np.nan_to_num((values - centre) * factor)[None] * self._weight)
+                    blocks.append(np.ones((1, 1)))
+                continue
+            for outcomes in concerned_outcomes(gauge.criterion):
+                among = (
+                    self._weight
+                    if outcomes is None
+                    else self._weight * (gauge.target.values == outcomes)
+                )
+                shares = [share / share.sum() for m in members if (share := among * m).any()]
+                rows += [share[None] for share in shares]
+                i, j = np.triu_indices(len(shares), 1)
+                blocks.append(np.eye(len(shares))[i] - np.eye(len(shares))[j])
+        return np.vstack(rows), linalg.block_diag(*blocks, np.zeros((0, 0)))
+
+    def _measure(self, z: Array) -> Adjusted:
+        multipliers, target = self._basis @ z, self._gauge.target
+        scores = adjust(self.scores, self.terms, multipliers, bool(target.n_classes))
+        return Adjusted(
+            multipliers, self._gauge.read(scores, decide(scores, target, self._threshold))
+        )
+
+    def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:
+        """The smooth contrasts and their derivatives."""
+        values, moves = self.scores[:, 0] - self._moves @ z, self._moves
+        if self._smooth:
+            values = special.expit((values - self._threshold) / width)
+            moves = moves * (values * (1 - values) / width)[:, None]
+        return self._pairs @ (self._averages @ values), -self._pairs @ (self._averages @ moves)
+
+    def meet(self, limit: float) -> Adjusted:
+        """The adjustment for a limit or, if none is found, the one that comes nearest."""
+        latest, z = self.plain, np.zeros(self._basis.shape[1])
+        if self._slack(latest, limit) >= 0 or not len(z) or not len(latest.contrasts.value):
+            return latest
+        tried = [(z, latest)]
+        for round_ in range(_ROUNDS):
+            # The first round looks further, in case few scores are near the threshold.
+            z = self._solve(z, latest.contrasts, limit, _WIDTH * (3 if round_ == 0 else 1))
+            latest = self._measure(z)
+            tried.append((z, latest))
+            if round_ and 0 <= self._slack(latest, limit) < 0.02 * limit:
+                break
+        aimed = [(z @ z, found) for z, found in tried if self._slack(found, limit) >= 0]
+        if aimed:
+            return min(aimed, key=lambda pair: pair[0])[1]
+        met = [found for _, found in tried if found.contrasts.supported <= limit]
+        if met:
+            return max(met, key=lambda found: self._slack(found, limit))
+        return min((found for _, found in tried), key=lambda found: found.contrasts.supported)
+
+    def _room(self, contrasts: Contrasts, limit: float) -> Array:
+        return np.maximum(limit - _AIM * contrasts.error, 0)
+
+    def _slack(self, found: Adjusted, limit: float) -> float:
+        contrasts = found.contrasts
+        return float((self._room(contrasts, limit) - np.abs(contrasts.value)).min(initial=np.inf))
+
+    def _solve(self, start: Array, hard: Contrasts, limit: float, width: float) -> Array:
+        """Minimise ‖z‖² plus a steep price on the excess over the room, which is always feasible."""
+        memo: dict[bytes, tuple[Array, Array]] = {}
+
+        def stand_in(z: Array) -> tuple[Array, Array]:
+            if z.tobytes() not in memo:
+                memo[z.tobytes()] = self._stand_in(z, width)
+            return memo[z.tobytes()]
+
+        shift = hard.value - stand_in(start)[0]
+        room = np.maximum(self._room(hard, limit) - 0.01 * limit, 0)
+
+        def margins(point: Array) -> Array:
+            value = stand_in(point[:-1])[0] + shift
+            return np.concatenate([room - value, room + value]) / self._scale + point[-1]
+
+        def slopes(point: Array) -> Array:
+            slope = stand_in(point[:-1])[1] / self._scale
+            return np.hstack([np.vstack([-slope, slope]), np.ones((2 * len(slope), 1))])
+
+        price, first = 50.0, np.append(start, 0)
+        first[-1] = max(-margins(first).min(), 0)
+        result = optimize.minimize(
+            lambda point: point[:-1] @ point[:-1] + price * point[-1],
+            first,
+            jac=lambda point: np.append(2 * point[:-1], price),
+            bounds=[(-10, 10)] * len(start) + [(0, None)],
+            constraints={"type": "ineq", "fun": margins, "jac": slopes},
+            method="SLSQP",
+            options={"maxiter": 30, "ftol": 1e-5},
+        )
+        return result.x[:-1] if np.isfinite(result.x).all() else start
+
+
+def concerned_outcomes(criterion: str) -> list[int | None]:
+    """The outcomes among which a criterion compares decisions; None stands for everyone."""
+    if criterion == S_CORRELATION:
+        return [None]
+    among = [RATES[metric].among for metric in CRITERIA[criterion].rates]
+    return [None if TN in cells and FN in cells else int(FN in cells) for cells in among]

@@ -1,0 +1,173 @@
+"""A model's unfairness as one number, for whatever has to steer by it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairdial.stats import estimates
+from fairdial.stats.arrays import Array, divide
+from fairdial.stats.columns import Target
+from fairdial.stats.concordance import numeric_tau_estimate
+from fairdial.stats.estimates import Moments
+from fairdial.stats.metrics import CRITERIA, MEANS, RATES
+from fairdial.stats.ranks import rank
+from fairdial.stats.strata import match_pairs
+from fairdial.stats.tau import group_tau_estimate
+from fairdial.stats.weights import Weights
+
+S_CORRELATION = "s_correlation"
+STEERING_CRITERIA = (S_CORRELATION, *CRITERIA)
+MARGIN = 1.28
+"""The standard errors by which a limit must be met."""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A sensitive attribute, and which of its groups are large enough to steer by."""
+
+    name: Any
+    labels: list[Any]
+    codes: Array
+    steering: Array
+    values: Array | None = None
+    """The numbers of a continuous attribute, of which the groups are bins."""
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """Figures that should all be 0: differences between pairs of groups, or taus."""
+
+    value: Array
+    error: Array
+    """The standard errors."""
+    attribute: Array
+    group: Array
+    """The attribute's position, and the less precise group's code (−1: continuous)."""
+
+    @property
+    def unfairness(self) -> float:
+        return float(np.fmax.reduce(np.abs(self.value), initial=np.nan))
+
+    @property
+    def unfairness_error(self) -> float:
+        if np.isnan(self.value).all():
+            return np.nan
+        return float(self.error[np.nanargmax(np.abs(self.value))])
+
+    @property
+    def _reach(self) -> Array:
+        return np.nan_to_num(np.abs(self.value) + MARGIN * self.error, nan=np.inf, posinf=np.inf)
+
+    @property
+    def supported(self) -> float:
+        """The smallest limit that is met with the margin; infinite if a figure is undefined."""
+        return float(self._reach.max()) if len(self.value) else np.inf
+
+    @property
+    def binding(self) -> tuple[int, int]:
+        """The attribute and group that set `supported`."""
+        worst = np.argmax(self._reach)
+        return int(self.attribute[worst]), int(self.group[worst])
+
+
+class Gauge:
+    """Measures one criterion on fixed rows. In a binary `target`, class 1 is the positive one."""
+
+    def __init__(
+        self,
+        criterion: str,
+        attributes: Sequence[Attribute],
+        target: Target,
+        strata: Array | None = None,
+    ) -> None:
+        self.criterion, self.attributes, self.target = criterion, attributes, target
+        self.weights, self._strata = Weights.of(None, target.weight), strata
+        self._actual = target.matrix().astype(np.uint8) if target.n_classes else None
+
+    def read(self, scores: Array, decisions: Array | None) -> Contrasts:
+        """Both have the shape (rows, outputs); there are no decisions in regression."""
+        found = [(np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
+        for position, attribute in enumerate(self.attributes):
+            if self.criterion == S_CORRELATION:
+                parts = self._taus(attribute, scores)
+            elif self._strata is not None:
+                parts = self._conditional(attribute, scores if decisions is None else decisions)
+            else:
+                parts = self._differences(attribute, scores, decisions)
+            for value, variance, group in parts:
+                found.append((value, np.sqrt(variance), np.full(len(value), position), group))
+        return Contrasts(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _taus(self, attribute: Attribute, scores: Array) -> Iterator[tuple[Array, Array, Array]]:
+        weights, groups = self.weights, attribute.steering
+        if attribute.values is not None:
+            known = ~np.isnan(attribute.values)
+            scores, weights, groups = scores[known], weights.take(known), np.array([-1])
+        for column in scores.T if len(groups) else ():
+            ranked = rank(np.ascontiguousarray(column), weights)
+            if attribute.values is None:
+                tally = weights.tally(attribute.codes, len(attribute.labels))
+                tau = group_tau_estimate(ranked, attribute.codes, tally, 0.95).take(groups)
+            else:
+                tau = numeric_tau_estimate(ranked, rank(attribute.values[known], weights), 0.95)
+            # A constant score has no tau, and treats everyone alike.
+            yield np.nan_to_num(tau.value), np.nan_to_num(tau.variance), groups
+
+    def _differences(
+        self, attribute: Attribute, scores: Array, decisions: Array | None
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        for value, variance, groups in self.figures(attribute, scores, decisions):
+            i, j = np.triu_indices(len(groups), 1)
+            vaguer = np.where(np.isnan(value[i]) | (variance[i] > variance[j]), i, j)
+            yield value[i] - value[j], variance[i] + variance[j], groups[vaguer]
+
+    def figures(
+        self, attribute: Attribute, scores: Array, decisions: Array | None
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """For each metric and class: the values, their variances, and the groups they are of."""
+        codes, size, groups = attribute.codes, len(attribute.labels), attribute.steering
+        definition = CRITERIA[self.criterion]
+        if decisions is None or self._actual is None:
+            values = MEANS[str(definition.mean)].of(scores[:, 0], self.target.values)
+            moments = Moments.of(values, codes, size, self.weights)
+            yield moments.mean[groups], divide(moments.spread, moments.size)[groups], groups
+            return
+        cell = 2 * self._actual + decisions
+        if self.criterion == "error_parity":
+            # Any class wrong is one error: a false positive against an outcome of "none".
+            cell = (self._actual != decisions).any(axis=1, keepdims=True)
+        for column in cell.T:
+            cells = self.weights.tally(codes * 4 + column, 4 * size).reshape(3, size, 4)
+            for metric in definition.rates:
+                rate = estimates.rate(cells[:, groups], RATES[metric], 0.95)
+                # One more hit and miss keep a rate of 0 or 1 from claiming to be certain.
+                eased = (rate.value * rate.size + 1) / (rate.size + 2)
+                # A group without the outcome has no such rate under any model. One that a model
+                # never selects has no precision through that model's doing.
+                kept = (rate.n > 0) | (metric == "precision")
+                yield rate.value[kept], divide(eased * (1 - eased), rate.size)[kept], groups[kept]
+
+    def _conditional(
+        self, attribute: Attribute, outputs: Array
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        assert self._strata is not None
+        shape = len(attribute.labels), int(self._strata.max()) + 1
+        keys, groups = attribute.codes * shape[1] + self._strata, attribute.steering
+        for column in outputs.T:
+            flat = Moments.of(column.astype(float), keys, shape[0] * shape[1], self.weights)
+            moments = Moments(flat.sums.reshape(5, *shape), flat.centre)
+            for position, pair in enumerate(
+                match_pairs(moments, groups, outputs.dtype == bool, 0.95)
+            ):
+                first, second = pair.first, pair.second
+                vaguer = np.where(first.n < second.n, groups[position], groups[position + 1 :])
+                yield first.value - second.value, first.variance + second.variance, vaguer
+
+
+def decide(scores: Array, target: Target, threshold: float) -> Array | None:
+    """Shape (rows, outputs): whether each class is the one predicted. None in regression."""
+    if target.n_outputs > 1:
+        return scores.argmax(axis=1)[:, None] == np.arange(target.n_outputs)
+    return scores >= threshold if target.n_classes else None
