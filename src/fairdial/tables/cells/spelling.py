@@ -1,0 +1,43 @@
+"""Labels that differ only in how they were typed."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from fairdial.errors import listing, quoted
+from fairdial.tables.cells.text import Cells
+from fairdial.tables.labels import label_key, positions
+
+
+def spelling_key(text: Any) -> str:
+    """`label_key`, also without a closing period or a character's variant forms."""
+    key = label_key(unicodedata.normalize("NFKC", str(text)))
+    return key.removesuffix(".") or key
+
+
+def merge(cells: Cells, name: str, notes: list[str]) -> list[str]:
+    """Each text in its label's most frequent spelling."""
+    texts = [unicodedata.normalize("NFC", text) for text in cells.texts.to_pylist()]
+    keys = [spelling_key(text) for text in texts]
+    if len(set(keys)) == len(set(texts)):
+        return texts
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, cells.counts.tolist(), strict=True):
+        counts[text] += count
+    ranked = sorted(zip(keys, texts, strict=True), key=lambda pair: (-counts[pair[1]], pair[1]))
+    usual = dict(reversed(ranked))
+    merged = {text: usual[key] for key, text in ranked if usual[key] != text}
+    notes.append(
+        f"In {quoted(name)}, spellings were merged: {listing(merged)} "
+        f"read as {listing(dict.fromkeys(merged.values()))}."
+    )
+    return [usual[key] for key in keys]
+
+
+def as_levels(cells: Cells, levels: Sequence[Any]) -> list[Any]:
+    """Each text as the known level that it spells, or else as itself."""
+    texts = cells.texts.to_pylist()
+    loose = positions([spelling_key(text) for text in texts], [spelling_key(x) for x in levels])
+    found = [p if p >= 0 else q for p, q in zip(positions(texts, levels), loose, strict=True)]
+    return [levels[p] if p >= 0 else text for p, text in zip(found, texts, strict=True)]

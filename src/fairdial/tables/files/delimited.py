@@ -1,0 +1,99 @@
+"""CSV and its kin."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from fairdial.errors import InputError
+from fairdial.tables.files.layout import HEAD_ROWS, Layout, Row, is_blank, is_total
+from fairdial.tables.files.source import Source, literal_path
+from fairdial.tables.files.text import TextFile
+
+_LONGEST_CELL = 2**24
+_TAIL_BYTES = 2**16
+
+
+def connect(**settings: str) -> duckdb.DuckDBPyConnection:
+    """A private DuckDB that never downloads an extension."""
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, **settings})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def open_delimited(file: TextFile, named: Sequence[Any]) -> Source:
+    delimiter = _delimiter(file)
+    layout = Layout(partial(_rows, file, delimiter), named)
+    source = layout.source(delimiter)
+    source.n_bytes = file.n_bytes
+    source.scan = partial(_scan, file, delimiter, layout)
+    return source
+
+
+def _delimiter(file: TextFile) -> str:
+    with file.open() as text:
+        lines = [line.rstrip("\r\n") for line in islice(text, HEAD_ROWS) if line.strip()]
+    with tempfile.TemporaryDirectory() as folder, connect() as connection:
+        sample = Path(folder, "sample.csv")
+        sample.write_text("\n".join(lines or ["empty"]) + "\n", "utf-8", newline="")
+        found = connection.execute(
+            "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true, "
+            "quote = '\"', escape = '\"', comment = '')",
+            [literal_path(sample)],
+        ).fetchall()
+    return str(found[0][0])
+
+
+def _rows(file: TextFile, delimiter: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    with file.open() as text:
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+        done = 0
+        try:
+            for row in reader:
+                done += 1
+                yield row
+        except csv.Error as error:
+            raise InputError(
+                f"Row {done + 1:,} has a quote that is not closed at the end of its cell "
+                f"({error}). Close it, and double any quote inside a cell."
+            ) from error
+
+
+def _scan(
+    file: TextFile, delimiter: str, layout: Layout, connection: Any, positions: Sequence[int]
+) -> Any:
+    """DuckDB's own scan, told the dialect. It stops at any row that is out of shape."""
+    if file.compressed or file.encoding != "utf_8" or _may_close_with_total(file, delimiter):
+        return None
+    names = [f"c{position}" for position in range(len(layout.header))]
+    relation = connection.read_csv(
+        literal_path(file.path),
+        auto_detect=False,
+        header=False,
+        skiprows=layout.skipped,
+        delimiter=delimiter,
+        quotechar='"',
+        escapechar='"',
+        columns=dict.fromkeys(names, "VARCHAR"),
+        compression="none",
+        hive_partitioning=False,
+    ).filter(f"coalesce({', '.join(names)}) IS NOT NULL")
+    ours = [[cell.strip() for cell in row] for row in layout.head if not is_blank(row)]
+    theirs = [
+        [(cell or "").strip() for cell in row] for row in relation.limit(len(ours)).fetchall()
+    ]
+    return relation.project(", ".join(names[k] for k in positions)) if ours == theirs else None
+
+
+def _may_close_with_total(file: TextFile, delimiter: str) -> bool:
+    with file.path.open("rb") as stream:
+        stream.seek(max(file.path.stat().st_size - _TAIL_BYTES, 0))
+        tail = io.StringIO(stream.read().decode(errors="replace"), newline="")
+    return any(is_total(cell.strip('"\r\n ')) for line in tail for cell in line.split(delimiter))

@@ -1,0 +1,191 @@
+"""The one reader of files."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairdial.errors import InputError, check_choice, quoted
+from fairdial.stats.arrays import Array
+from fairdial.tables.cells.column import ColumnReader, trimmed
+from fairdial.tables.cells.dates import ORDERS
+from fairdial.tables.cells.numbers import MARKS
+from fairdial.tables.cells.text import CellError
+from fairdial.tables.files.formats import opened
+from fairdial.tables.files.source import Source
+from fairdial.tables.table import NOTES_ATTRIBUTE, as_list, find_name
+
+Named = dict[str, Any]
+"""By argument, the name or names of the columns that it asks for."""
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    columns: Any = None,
+    drop: Any = None,
+    outcome: Any = None,
+    categorical: Any = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    dates: Literal["day-first", "month-first"] | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Parquet, JSON Lines or a workbook as a pandas frame.
+
+    What was assumed, merged or left out appears in the notes of any result made from the frame.
+    A cell that does not fit its column is an error that gives its row, column and value.
+
+    Parameters
+    ----------
+    path
+        A file, which may be gzipped text; a folder or pattern of Parquet files; or "-" for
+        standard input.
+    columns, drop
+        The columns to read (default: all), and those to leave out. The cells of the others are
+        not checked. The header is the first row that holds the columns named in any argument.
+    outcome
+        Columns of labels in which NA and N/A mean missing, as they always do among numbers.
+    categorical
+        Columns of labels, even if most of their cells are numbers.
+    sheet
+        The worksheet. Default: the first that holds the named columns, or else the longest.
+    decimal, dates, encoding
+        The decimal mark, the order of day and month, and the text's encoding, for a file that
+        does not show them.
+    """
+    file = File(path, drop, categorical, sheet, decimal, dates, encoding)
+    return file.read({"columns": columns, "outcome": outcome}, others=columns is None)
+
+
+@dataclass(frozen=True)
+class File:
+    """A path, and how to read it. `read_table` describes the fields."""
+
+    path: str | os.PathLike[str]
+    drop: Any = None
+    categorical: Any = None
+    sheet: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    encoding: str | None = None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def read(self, named: Named, others: bool) -> pd.DataFrame:
+        """The named columns and, with `others`, all the rest that are not dropped."""
+        with self.open(named) as reader:
+            return reader.load(reader.kept() if others else reader.named)
+
+    @contextmanager
+    def open(self, named: Named, needed: Sequence[Any] = ()) -> Iterator["Reader"]:
+        """`needed` are more names to find the header by, which the caller looks up itself."""
+        if not isinstance(self.path, str | os.PathLike):
+            raise InputError(f"A {type(self.path).__name__} is not a path. Give a file's name.")
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, MARKS)
+        asked = {**named, "drop": self.drop, "categorical": self.categorical}
+        names = [*needed, *(name for value in asked.values() for name in as_list(value))]
+        with opened(os.fspath(self), names, self.sheet, self.encoding) as source:
+            yield Reader(self, source, asked)
+
+
+class Reader:
+    """An open file, whose columns go by their positions."""
+
+    def __init__(self, file: File, source: Source, asked: Named) -> None:
+        self.file, self.source = file, source
+        self._order = None if file.dates is None else check_choice("dates", file.dates, ORDERS)
+        self._columns: list[ColumnReader] = []
+        drop = as_list(asked.pop("drop"))
+        # Dropping a name that is repeated drops every column of that name.
+        dropped = {find_name(name, list(dict.fromkeys(source.names)), "drop") for name in drop}
+        self._dropped = {k for k, name in enumerate(source.names) if name in dropped}
+        self.positions = {
+            argument: [self._find(name, argument) for name in as_list(names)]
+            for argument, names in asked.items()
+        }
+        self._categorical = self.positions["categorical"]
+        self.named = list(dict.fromkeys(k for found in self.positions.values() for k in found))
+
+    def _find(self, name: Any, argument: str) -> int:
+        position = self.source.names.index(str(find_name(name, self.source.names, argument)))
+        if position in self._dropped:
+            raise InputError(f"{argument}={quoted(name)} is also in drop=. Remove one of the two.")
+        return position
+
+    def kept(self) -> list[int]:
+        """Every column that is not dropped."""
+        kept = [k for k in range(len(self.source.names)) if k not in self._dropped]
+        names = [self.source.names[k] for k in kept]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(
+                    f"The header has {quoted(name)} {names.count(name)} times. "
+                    "Rename all but one, or leave them out with drop=."
+                )
+        return kept
+
+    def column(self, position: int, **known: Any) -> ColumnReader:
+        """A new reader for one column, with what is `known` of it."""
+        outcomes = [k for role in ("outcome", "prediction") for k in self.positions.get(role, ())]
+        usual: dict[str, Any] = {
+            "kind": "category" if self.source.typed else None,
+            "categorical": position in self._categorical,
+            "is_outcome": position in outcomes,
+            "decimal": self.file.decimal,
+            "usual_decimal": self.source.decimal,
+            "order": self._order,
+        }
+        self._columns.append(ColumnReader(self.source.names[position], **usual | known))
+        return self._columns[-1]
+
+    def typed(
+        self, position: int, column: ColumnReader, cells: Any, counts: Array | None = None
+    ) -> pd.Series:
+        """Cells of the column at `position`, read; an error says where the bad one is."""
+        try:
+            return column.read(cells, counts)
+        except CellError as error:
+            raise InputError(
+                f"{quoted(error.text)} in row {self._row_of(position, error.text):,} of "
+                f"{quoted(column.name)} {error.problem}."
+            ) from None
+
+    def _row_of(self, position: int, text: str) -> int:
+        for batch in self.source.batches([position]):
+            found = pc.index(trimmed(batch.columns[0].cast(pa.large_string())), text).as_py()
+            if found >= 0:
+                return int(batch.rows[found])
+        raise InputError(f"{quoted(str(self.file.path))} changed while it was read. Try again.")
+
+    def load(self, positions: Sequence[int]) -> pd.DataFrame:
+        """These columns, whole."""
+        if not positions:
+            raise InputError("No column is left to read. Check columns= and drop=.")
+        batches = [batch.columns for batch in self.source.batches(positions)]
+        if not batches:
+            raise no_rows()
+        columns = {}
+        for position, chunks in zip(positions, zip(*batches, strict=True), strict=True):
+            series = self.typed(position, self.column(position), pa.chunked_array(chunks))
+            if position not in self.source.unnamed or series.notna().any():
+                columns[series.name] = series
+        frame = pd.DataFrame(columns, copy=False)
+        frame.attrs[NOTES_ATTRIBUTE] = self.notes
+        return frame
+
+    @property
+    def notes(self) -> list[str]:
+        found = [*self.source.notes, *(note for column in self._columns for note in column.notes)]
+        return list(dict.fromkeys(found))
+
+
+def no_rows() -> InputError:
+    return InputError("The table has no rows. Check the export or the filter that made it.")
