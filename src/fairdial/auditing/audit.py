@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from fairdial.auditing.analysis import analyse
 from fairdial.auditing.options import Options
-from fairdial.auditing.prepare import prepare
+from fairdial.auditing.prepare import column_arguments, prepare
 from fairdial.results.audit import Audit
 from fairdial.stats.metrics import Task
+from fairdial.tables.engines import LargeTable, open_table
 from fairdial.tables.groups import Bins
-from fairdial.tables.table import Table
 
 
 def audit(
@@ -43,7 +43,8 @@ def audit(
     Parameters
     ----------
     data
-        A pandas, polars or Arrow table.
+        A pandas, polars or Arrow table; a path, as for `read_table`; or a DuckDB relation, a polars
+        LazyFrame or a PySpark frame. A large file or lazy frame is aggregated and never loaded.
     sensitive
         One attribute or a list; with several, their intersection is audited too.
     outcome
@@ -92,4 +93,9 @@ def audit(
     [1.0, 0.5]
     """
     options = Options(**{name: value for name, value in locals().items() if name != "data"})
-    return analyse(prepare(Table(data), options), options)
+    with open_table(data, column_arguments(options)) as table:
+        if isinstance(table, LargeTable):
+            from fairdial.auditing.aggregated import audit_large
+
+            return audit_large(table, options)
+    return analyse(prepare(table, options), options)

@@ -14,6 +14,7 @@ from fairdial.errors import InputError, listing, plural, quoted
 from fairdial.stats.arrays import Array
 from fairdial.stats.weights import Weights
 from fairdial.tables import groups as gr
+from fairdial.tables.labels import label_key
 from fairdial.tables.table import Table, as_list
 from fairdial.tables.values import as_weights, is_continuous
 
@@ -25,10 +26,24 @@ class Prepared:
     rows: Rows
     settings: dict[str, Any]
     notes: list[str]
+    kept: Array | slice
+    """Which of the table's rows those are."""
 
 
-def prepare(table: Table, options: Options) -> Prepared:
-    """Look up, code and check every column, and leave out the rows that cannot be audited."""
+def column_arguments(options: Options) -> dict[str, Any]:
+    """The arguments that stand for columns, the scores of several classes as a list."""
+    arguments = ("sensitive", "given", "outcome", "prediction", "score", "weight", "count")
+    columns = {argument: getattr(options, argument) for argument in arguments}
+    if isinstance(options.score, Mapping):
+        columns["score"] = list(options.score.values())
+    return columns
+
+
+def prepare(table: Table, options: Options, totals: Weights | None = None) -> Prepared:
+    """Look up, code and check every column, and leave out the rows that cannot be audited.
+
+    `totals` are the weights of a table that an engine has aggregated.
+    """
     names: dict[str, Any] = {}
 
     def look_up(argument: str) -> pd.Series | None:
@@ -41,7 +56,7 @@ def prepare(table: Table, options: Options) -> Prepared:
     given = [] if options.given is None else table.columns(options.given, "given")
     names |= {"sensitive": [s.name for s in sensitive], "given": [s.name for s in given]}
     count, weight = look_up("count"), look_up("weight")
-    weights = Weights.of(
+    weights = totals or Weights.of(
         None if count is None else as_weights(count, whole=True),
         None if weight is None else as_weights(weight),
     )
@@ -82,6 +97,7 @@ def prepare(table: Table, options: Options) -> Prepared:
     missing = np.logical_or.reduce(reading.missing)
     if missing.all():
         raise InputError("Every row lacks its outcome, decision or score. Check those columns.")
+    kept: Array | slice = slice(None)
     if missing.any():
         notes += _missing_notes(
             groupings, missing if absent is None else missing & ~absent, weights
@@ -100,7 +116,7 @@ def prepare(table: Table, options: Options) -> Prepared:
 
     rows = Rows(reading.task, groupings, views, weights, wrong, strata)
     settings = {**vars(options), **names, "task": reading.task, "unknown": unknown}
-    return Prepared(rows, settings | reading.settings, notes)
+    return Prepared(rows, settings | reading.settings, notes, kept)
 
 
 def _without_empty_unknown(grouping: gr.Grouping) -> gr.Grouping:
@@ -110,8 +126,8 @@ def _without_empty_unknown(grouping: gr.Grouping) -> gr.Grouping:
 
 
 def _unknown_notes(sensitive: list[pd.Series], unknown: list[Any]) -> list[str]:
-    found = {gr.label_key(v) for series in sensitive if unknown for v in series.dropna().unique()}
-    absent = [label for label in unknown if gr.label_key(label) not in found]
+    found = {label_key(v) for series in sensitive if unknown for v in series.dropna().unique()}
+    absent = [label for label in unknown if label_key(label) not in found]
     return [f"Listed as unknown, but in no row: {listing(absent)}."] if absent else []
 
 
