@@ -1,0 +1,6 @@
+"""`python -m fairdial`."""
+
+from fairdial.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""The entry point. Each command imports the library only when it runs, so help is quick."""
+
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+import fairdial
+from fairdial.cli import audit, demo, fit, predict, proxies, tradeoff
+from fairdial.cli.messages import say
+from fairdial.errors import FairdialError
+
+_SECONDS_TO_STOP = 2.0
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+for _command in (
+    demo.demo,
+    proxies.proxies,
+    audit.audit,
+    tradeoff.tradeoff,
+    fit.fit,
+    predict.predict,
+):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"fairdial {fairdial.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _fairdial(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Find the bias in a predictive model, dial it down, and show what that cost.
+
+    Exit status: 0 done; 1 a gate or a limit is not met; 2 bad input.
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    try:
+        typer.main.get_command(app).main(arguments, prog_name="fairdial")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except FairdialError as error:
+        say(f"Error: {error}")
+    except MemoryError:
+        say("Error: out of memory. Give fewer rows, or leave columns out with drop=.")
+    except OSError as error:
+        say(f"Error: {error.strerror or error}. Check that there is room for the output.")
+    return 2
+
+
+def main() -> None:
+    """`run`, as a process that stops promptly and quietly when it is told to."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    received: list[int] = []
+
+    def stop(number: int, frame: Any) -> None:
+        if not received:
+            received.append(number)
+            # Unwinding removes half-written files. It must not wait for threads that are busy.
+            timer = threading.Timer(_SECONDS_TO_STOP, os._exit, [128 + number])
+            timer.daemon = True
+            timer.start()
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    try:
+        status = run()
+    except BaseException:
+        # DuckDB and numba hand an interrupt on as an error of their own.
+        if not received:
+            raise
+    if received:
+        with suppress(OSError):
+            print("Stopped.", file=sys.stderr)
+        status = 128 + received[0]
+    sys.exit(status)

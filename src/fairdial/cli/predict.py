@@ -1,0 +1,69 @@
+"""`fairdial predict`."""
+
+import sys
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+
+from fairdial.cli import options as o
+from fairdial.cli.messages import say, showing_progress
+from fairdial.cli.options import option
+from fairdial.cli.outputs import Outputs
+from fairdial.errors import InputError, plural, quoted
+
+
+def predict(
+    model: Annotated[str, typer.Argument(metavar="MODEL_FILE", help="A file made by --save.")],
+    path: o.Path,
+    output: Annotated[
+        str | None,
+        option("FILE", "A .csv, .tsv or .parquet file to write. Default: CSV on standard output."),
+    ] = None,
+    prefix: Annotated[
+        str, option("TEXT", "Put before the names of the added columns, to keep them apart.")
+    ] = "",
+    trust: o.Trust = None,
+    drop: o.Drop = None,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    dates: o.Dates = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Copy a table's rows, adding a saved model's predictions."""
+    file = o.Arguments(locals()).take_file()
+    from fairdial.cli.scoring import Scoring
+    from fairdial.remedies.saving import load_model
+    from fairdial.tables.files.writers import as_text, check_suffix, write_batches
+
+    output = None if output == "-" else output
+    Outputs(output=output).check([model, path])
+    check_suffix(output)
+    fitted: Any = load_model(model, trusted=trust or [])
+    if not hasattr(fitted, "features_"):
+        raise InputError(
+            f"{quoted(model)} does not hold a fitted fairdial model. Make one with fit and save=."
+        )
+    # A progress bar and rows on one terminal would garble each other.
+    with (
+        showing_progress(output is not None or not sys.stdout.isatty()),
+        file.open({}, needed=[feature.name for feature in fitted.features_]) as reader,
+    ):
+        scoring = Scoring(fitted, reader, prefix)
+        if output is None:
+            _print(as_text(scoring.batches(), reader.source))
+        else:
+            write_batches(scoring.batches(), output, reader.source)
+    for note in scoring.notes:
+        say(note)
+    if output is not None:
+        say(f"Wrote {plural(scoring.n_rows, 'row')} to {quoted(output)}.")
+
+
+def _print(texts: Iterable[str]) -> None:
+    from fairdial.report.terminal import plain
+
+    for text in texts:
+        shown = plain(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text
+        sys.stdout.buffer.write(shown.encode())
+    sys.stdout.buffer.flush()
