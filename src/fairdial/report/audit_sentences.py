@@ -16,9 +16,10 @@ _FRAMES = {
     "selection_rate": ("Overall, ", " {selected}"),
     "fpr": (_AMONG + "{negative}, ", " {selected}"),
     "tpr": (_AMONG + "{positive}, ", " {selected}"),
+    "precision": ("Of people who {selected}, that was right for ", ""),
     "error_rate": ("The prediction was wrong for ", ""),
     "mean_prediction": ("The mean prediction was ", ""),
-    "mae": ("On average it missed {outcome} by ", ""),
+    "mae": ("On average the prediction missed {outcome} by ", ""),
     "auc": ("How well the score ranks people (its AUC; 0.5 is chance) was ", ""),
     "s_correlation": ("The score's correlation with being in the group was ", ""),
 }
@@ -49,20 +50,20 @@ def subject(audit: Audit) -> str:
     return "; ".join(parts)
 
 
-def comparisons(audit: Audit, attribute: Any, ranges: bool = True) -> list[str]:
-    """A sentence for each headline figure and, with `ranges`, one on the other groups."""
+def comparisons(audit: Audit, attribute: Any) -> list[str]:
+    """A sentence for each headline figure."""
     part = Slice(audit, attribute)
-    found = [_comparison(part, metric, ranges) for metric in part.headlines]
+    found = [comparison(part, metric) for metric in part.headlines]
     if classes(audit):
         rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
         sizes = rows["difference"].abs().dropna()
         if len(sizes):
             widest = Slice(audit, attribute, rows["label"][sizes.idxmax()])
-            found.append(_comparison(widest, "selection_rate", ranges))
+            found.append(comparison(widest, "selection_rate"))
     return [sentence for sentence in found if sentence]
 
 
-def _comparison(part: Slice, metric: str, ranges: bool) -> str:
+def comparison(part: Slice, metric: str, ranges: bool = True) -> str:
     """The reference and the largest other group, then the range if others lie outside them."""
     rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
     if not rows:

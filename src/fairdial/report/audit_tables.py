@@ -110,8 +110,8 @@ def criteria_table(part: Slice) -> list[Table]:
     remark = (
         "The gap is the highest group less the lowest"
         f"{over}. It is a disparity "
-        f"if its whole {confidence(settings)} interval is {rule}. A finding is about one "
-        "criterion on these rows, and is no verdict on the model."
+        f"if its whole {confidence(settings)} interval is {rule}. Inconclusive means that "
+        "these rows cannot tell. No finding is a verdict on the model as a whole."
     )
     return [Table("Criteria", columns, cells, [remark])]
 

@@ -49,7 +49,8 @@ def sentences(result: Proxies) -> list[str]:
         if rows["recovery"].isna().all():
             found.append(f"There are too few people to look for proxies for {attribute}.")
         elif proxies:
-            found.append(f"Proxies for {attribute}, the strongest first: {fmt.series(proxies)}.")
+            order = ", the strongest first" if proxies[1:] else ""
+            found.append(f"Proxies for {attribute}{order}: {fmt.series(proxies)}.")
         else:
             found.append(f"No single column stands out as a proxy for {attribute}.")
         if row.group is not None and row.measure == "auc":
@@ -86,7 +87,7 @@ def ranking_table(result: Proxies, attribute: Any, most: int) -> Table:
         if auc
         else Column("R²", "R2", f"the share of {fmt.name(attribute)} that the column explains"),
         "joint": Column("Adds", meaning="what the same figure for all columns loses without it"),
-        "tau": Column("Tau", meaning="its strongest rank correlation with any group"),
+        "tau": Column("Tau", meaning="the size of its strongest rank correlation with any group"),
         "outcome_r2": Column(
             "Outcome explained",
             "Outcome",
@@ -104,7 +105,7 @@ def ranking_table(result: Proxies, attribute: Any, most: int) -> Table:
             "group": Cell("" if row.group is None else fmt.name(row.group)),
             "recovery": estimate(row.recovery, row.low, row.high, fmt.decimal),
             "joint": Cell(fmt.decimal(row.joint)),
-            "tau": Cell(fmt.signed(row.tau)),
+            "tau": Cell(fmt.decimal(abs(row.tau))),
             "outcome_r2": Cell(fmt.rough_percent(row.outcome_r2)),
         }
         for row in every.head(most).itertuples()

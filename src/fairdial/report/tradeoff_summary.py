@@ -1,17 +1,24 @@
 """The summary of a trade-off search: proxies, the baseline, the frontier and the chosen model."""
 
 from dataclasses import replace
+from typing import Any
 
 from fairdial.report import audit_sentences, proxies_summary
 from fairdial.report import formats as fmt
 from fairdial.report.audit_tables import criteria_table, left_out, rates_table
 from fairdial.report.document import Chart, Section, Summary
 from fairdial.report.lookup import Slice, attributes, classes, where
-from fairdial.report.tradeoff_tables import frontier_table, held_out_table, options_table
+from fairdial.report.tradeoff_tables import (
+    frontier_table,
+    held_out_table,
+    model_cell,
+    options_table,
+)
 from fairdial.report.wording import METRICS, Scales, capital, people
 from fairdial.results.audit import Audit
 from fairdial.results.base import WARNING, ordered_notes
 from fairdial.results.tradeoff import Tradeoff
+from fairdial.stats.metrics import CRITERIA
 
 _FEWEST_COLUMNS = 5
 _MOST_CLASSES = 4
@@ -29,37 +36,63 @@ def summarise_tradeoff(result: Tradeoff, most: int) -> Summary:
     if result.after is not None:
         after = _audit("After: the chosen model, on the same rows", result.after, most)
         sections.append(replace(after, charts=_comparisons(result)))
-    sections.append(Section("What changed", tables=[held_out_table(result)]))
+        sections.append(Section("What changed", tables=[held_out_table(result)]))
     return Summary(
         title=f"Trade-off by {fmt.series(map(fmt.name, settings['sensitive']))}",
         subject=f"Outcome {fmt.name(settings['outcome'])}; unfairness is the "
         f"{scales.unfairness_name}; {set_aside} set aside for the final audit",
-        sentences=[result.reason, *_opening(result)],
-        sections=sections if result.after is not None else sections[:-1],
+        sentences=_opening(result),
+        sections=sections,
         all_notes=_notes(result),
-        settings=result.settings,
+        settings={**result.settings, "confidence": settings["confidence"]},
     )
 
 
 def _opening(result: Tradeoff) -> list[str]:
-    first, scales = attributes(result.before)[0], Scales(result)
-    found = [f"Before. {s}" for s in audit_sentences.comparisons(result.before, first, False)[:1]]
-    if result.after is None or result.chosen is None:
-        return found + audit_sentences.findings(result.before, first)
-    found += [f"After. {s}" for s in audit_sentences.comparisons(result.after, first, False)[:1]]
+    audits = {"Baseline": result.before, "Chosen model": result.after}
+    parts = {who: Slice(audit, attributes(audit)[0]) for who, audit in audits.items() if audit}
+    first, criterion = parts["Baseline"], CRITERIA.get(result.settings["criterion"])
+    steered = criterion.metrics(result.before.settings["task"]) if criterion else ()
+    found = [
+        f"{who}: {_lower(sentence)}"
+        for metric in [m for m in steered if m in first.metrics] or first.headlines[:1]
+        for who, part in parts.items()
+        if (sentence := audit_sentences.comparison(part, metric, ranges=False))
+    ]
+    if result.chosen is None:
+        found.insert(0, result.reason)
+    else:
+        found += [_change(result), _choice(result, result.chosen)]
+    who, last = list(parts.items())[-1]
+    for attribute in attributes(last.audit):
+        found += [f"{who}: {_lower(s)}" for s in audit_sentences.findings(last.audit, attribute)]
+    return found
+
+
+def _lower(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
+
+
+def _change(result: Tradeoff) -> str:
+    scales = Scales(result)
     before, after = (where(result.held_out, model=m).iloc[0] for m in ("before", "after"))
-    found.append(
-        f"On people whom the search never saw, the {scales.unfairness_name} went from "
-        f"{scales.unfairness(before['unfairness'])} to {scales.unfairness(after['unfairness'])}, "
-        f"and the {scales.loss_name} from {scales.loss(before['loss'])} to "
-        f"{scales.loss(after['loss'])}."
+    form, unit = (fmt.points, " points") if scales.of_rates else (scales.unfairness, "")
+    likely = fmt.interval(after["unfairness_low"], after["unfairness_high"], form)
+    return (
+        f"On people whom the search never saw, the {scales.unfairness_name} among the groups large "
+        f"enough to measure went from {form(before['unfairness'])} to {form(after['unfairness'])}"
+        f"{unit} (interval: {likely or fmt.UNDEFINED}), and the {scales.loss_name} from "
+        f"{scales.loss(before['loss'])} to {scales.loss(after['loss'])}."
     )
-    for attribute in attributes(result.after):
-        found += [f"After. {s}" for s in audit_sentences.findings(result.after, attribute)]
+
+
+def _choice(result: Tradeoff, chosen: dict[str, Any]) -> str:
+    model = model_cell(chosen["method"], chosen["settings"])
+    named = _lower(model.text) + (f" ({model.detail})" if model.detail else "")
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
-    if result.chosen["needs_sensitive"]:
-        return [*found, f"The chosen model needs each person's {needed}, which some laws forbid."]
-    return [*found, f"The chosen model predicts without being told {needed}."]
+    if chosen["needs_sensitive"]:
+        return f"The choice is: {named}. Its predictions use {needed} itself."
+    return f"The choice is: {named}. Its predictions do not use {needed} itself."
 
 
 def _proxies(result: Tradeoff, most: int) -> Section:
@@ -82,12 +115,15 @@ def _audit(title: str, audit: Audit, most: int) -> Section:
 
 def _frontier(result: Tradeoff) -> Section:
     caption = (
-        "Each mark is a model; lower and further left is better. The whiskers are one standard "
-        "error. No model beats one on the grey line in both respects."
+        "Each mark is a model; lower and further left is better. The grey line joins the best that "
+        "could be chosen, and the whiskers are one standard error."
     )
     tables = [frontier_table(result), *options_table(result)]
     return Section(
-        "The frontier: what each remedy costs", [], tables, [Chart(result, "frontier", caption)]
+        "The frontier: what each remedy costs",
+        [result.reason] if result.chosen else [],
+        tables,
+        [Chart(result, "frontier", caption)],
     )
 
 
@@ -104,8 +140,8 @@ def _comparisons(result: Tradeoff) -> list[Chart]:
 
 def _notes(result: Tradeoff) -> list[str]:
     """The search's own, those of the last audit, and every warning."""
-    last, whose = (result.after, "After") if result.after else (result.before, "Before")
+    last, whose = (result.after, "Chosen model") if result.after else (result.before, "Baseline")
     own = [*result.notes, *result.proxies.notes]
-    audited = [n if n.startswith(WARNING) else f"{whose}. {n}" for n in last.notes if n not in own]
+    audited = [n if n.startswith(WARNING) else f"{whose}: {n}" for n in last.notes if n not in own]
     warnings = [note for note in result.before.notes if note.startswith(WARNING)]
     return ordered_notes([*own, *audited, *warnings])

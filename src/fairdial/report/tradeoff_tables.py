@@ -10,23 +10,36 @@ from fairdial.report.document import Cell, Column, Table
 from fairdial.report.wording import METHODS, Scales, capital
 from fairdial.results.tradeoff import Tradeoff
 
-_SHARED = ("sensitive", "proxies", "categorical", "random_state", "n_jobs", "estimator")
-"""Arguments that do not tell one candidate from another."""
+_MOST_WEIGHTS = 3
 
 
-def _model(method: str, settings: Mapping[str, Any]) -> Cell:
+def model_cell(method: str, settings: Mapping[str, Any]) -> Cell:
+    """A candidate's remedy and where its dial stands."""
     dials = [
-        f"{name} {fmt.setting(float(f'{value:.3g}') if isinstance(value, float) else value)}"
-        for name, value in settings.items()
-        if name not in _SHARED and value is not None
+        f"{name} {fmt.setting(settings[name])}"
+        for name in ("unfairness", "limit")
+        if settings.get(name) is not None
     ]
-    return Cell(capital(METHODS.get(method, method)), ", ".join(dials))
+    weights = settings.get("deweight")
+    if weights and len(weights) > _MOST_WEIGHTS and len(set(weights.values())) == 1:
+        dials.append(f"{len(weights)} proxies at {fmt.setting(max(weights.values()))}")
+    elif weights:
+        dials += [f"{fmt.name(name)} {fmt.setting(weight)}" for name, weight in weights.items()]
+    if method == "adjusted" and not dials:
+        return Cell("Gradient boosting", "not adjusted")
+    plain = "" if method in ("constant", "estimator") else "dial off"
+    return Cell(capital(METHODS.get(method, method)), ", ".join(dials) or plain)
+
+
+def _with_error(value: float, error: float, form: fmt.Format) -> Cell:
+    return Cell(form(value), f"std. error {form(error)}")
 
 
 def _columns(scales: Scales) -> list[Column]:
+    unit = "; 0.05 is 5 points" if scales.of_rates else ""
     return [
-        Column("Unfairness", "Unfair-\nness", f"the {scales.unfairness_name}"),
-        Column(scales.loss_term.heading, scales.loss_term.short),
+        Column("Unfairness", "Unfair-\nness", f"the {scales.unfairness_name}{unit}"),
+        Column(scales.loss_term.heading, scales.loss_term.short, scales.loss_meaning),
     ]
 
 
@@ -44,23 +57,31 @@ def frontier_table(result: Tradeoff) -> Table:
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
     columns = [
         _MODEL,
-        Column(f"Needs {needed}", "Needs\nS", f"whether it must be told {needed} to predict"),
+        Column("Needs the attribute", "Needs\nS", f"whether its predictions use {needed} itself"),
         *_columns(scales),
         _COST,
-        Column("Role"),
+        Column("Role", words=True),
     ]
     rows = [
         [
-            _model(row.method, row.settings),
+            model_cell(row.method, row.settings),
             Cell("yes", tone="strong") if row.needs_sensitive else Cell("no"),
-            Cell(scales.unfairness(row.unfairness), f"± {scales.unfairness(row.unfairness_se)}"),
-            Cell(scales.loss(row.loss), f"± {scales.loss(row.loss_se)}"),
+            _with_error(row.unfairness, row.unfairness_se, scales.unfairness),
+            _with_error(row.loss, row.loss_se, scales.loss),
             Cell(fmt.rough_percent(row.cost)),
             _role(row),
         ]
         for row in shown.itertuples()
     ]
-    remarks = ["Figures are out of sample, on the search's rows; ± is one standard error."]
+    remarks = ["Figures are out of sample, on the search's rows."]
+    if shown["needs_sensitive"].any() and not result.settings["allow_sensitive"]:
+        remarks.append("Models that need the attribute are listed, but may not be chosen.")
+    if (shown["method"] == "adjusted").any():
+        remarks.append("An adjustment is tuned on these figures; the set-aside rows are its test.")
+    if shown["rows"].nunique() > 1:
+        columns.insert(1, Column("Rows", meaning="how many the candidate was measured on"))
+        for cells, count in zip(rows, shown["rows"], strict=True):
+            cells.insert(1, Cell(fmt.whole(count)))
     what = "candidates are shown: the frontier, and each remedy's least unfair"
     return Table("Candidates", columns, rows, remarks + left_out(len(rows), len(table), what))
 
@@ -68,7 +89,7 @@ def frontier_table(result: Tradeoff) -> Table:
 def _role(row: Any) -> Cell:
     if row.chosen or row.baseline:
         roles = [role for role in ("baseline", "chosen") if getattr(row, role)]
-        return Cell(", ".join(roles), tone="strong")
+        return Cell(" and ".join(roles), tone="strong")
     return Cell("frontier" if row.on_frontier else "")
 
 
@@ -77,7 +98,7 @@ def options_table(result: Tradeoff) -> list[Table]:
     rows = [
         [
             Cell(row.budget if isinstance(row.budget, str) else fmt.percent(row.budget, 0)),
-            _model(row.method, row.settings),
+            model_cell(row.method, row.settings),
             Cell(scales.unfairness(row.unfairness)),
             Cell(scales.loss(row.loss)),
             Cell(fmt.rough_percent(row.cost)),

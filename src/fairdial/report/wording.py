@@ -52,7 +52,9 @@ METRICS = {
     "auc": Term(
         "AUC", "AUC", "how well the score ranks people: 0.5 is chance and 1 is perfect", fmt.decimal
     ),
-    "brier": Term("Brier score", "Brier", "the probabilities' mean squared error", fmt.decimal),
+    "brier": Term(
+        "Brier score", "Brier", "how far the probabilities are off; lower is better", fmt.decimal
+    ),
     "mean_prediction": Term("Mean prediction", "Mean\nprediction", "", fmt.amount),
     "mean_error": Term(
         "Mean error", "Mean\nerror", "prediction minus {outcome}; above 0 is too high", fmt.amount
@@ -191,9 +193,13 @@ class Scales:
         self.loss_term = METRICS[loss]
         self.loss_name = self.loss_term.heading.lower().replace("brier", "Brier")
         self.loss = partial(fmt.fixed, decimals=4) if loss == "brier" else self.loss_term.form
+        if self.loss is fmt.amount:
+            self.loss = fmt.amounts(result.candidates["loss"])
         self.unfairness_name = f"gap in {spoken(criterion)}"
         self.unfairness: fmt.Format = fmt.decimal
+        self.of_rates = criterion != "s_correlation" and result.settings["task"] != "regression"
+        self.loss_meaning = Voice(result.before.settings)(self.loss_term.meaning)
         if criterion == "s_correlation":
             self.unfairness_name = "largest S-correlation"
-        elif result.before.settings["task"] == "regression":
+        elif not self.of_rates:
             self.unfairness = fmt.amounts(result.candidates["unfairness"])

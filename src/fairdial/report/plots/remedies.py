@@ -21,7 +21,8 @@ def frontier(result: Tradeoff, canvas: Canvas) -> Axes:
     table, scales = result.candidates, Scales(result)
     methods = distinct(table, "method")
     ax = canvas(4.0 + 0.1 * len(methods))
-    best = table[table["on_frontier"]].sort_values("unfairness")
+    allowed = ~table["needs_sensitive"] | result.settings["allow_sensitive"]
+    best = table[table["on_frontier"] & allowed].sort_values("unfairness")
     ax.step(
         best["unfairness"], best["loss"], where="post", color=style.GREY, lw=1, label="frontier"
     )
@@ -49,7 +50,7 @@ def frontier(result: Tradeoff, canvas: Canvas) -> Axes:
     style.number_axis(ax.xaxis)
     style.number_axis(ax.yaxis, scales.loss_term.is_rate)
     style.legend(ax)
-    marked = " (* needs the attribute to predict)" if table["needs_sensitive"].any() else ""
+    marked = " (* needs the attribute)" if table["needs_sensitive"].any() else ""
     x = f"Unfairness: {scales.unfairness_name}"
     return style.finish(ax, f"What each remedy costs{marked}", x, scales.loss_term.heading)
 
