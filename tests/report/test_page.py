@@ -141,6 +141,17 @@ def test_a_thousand_groups_stay_under_two_megabytes_with_a_full_impact_table(man
     assert page.count('data-name="Impact ratio"') == 1000
 
 
+def test_long_names_in_several_attributes_stay_under_two_megabytes():
+    rng = np.random.default_rng(0)
+    names = np.array([f"{'地区' * 50} {number}" for number in range(400)])
+    data = pd.DataFrame({name: rng.choice(names, 4000) for name in "abcdefghij"})
+    page = fd.audit(
+        data, sensitive=list(data), prediction=rng.random(4000) < 0.5, favorable=True
+    ).to_html()
+    assert len(page.encode()) < 2_000_000
+    assert "groups are shown: those with the lowest ratios" in page
+
+
 def test_the_page_holds_no_rows(people):
     score = people["score"] + np.random.default_rng(0).uniform(0, 1e-4, len(people))
     audit = fd.audit(people.assign(name="Private"), sensitive=people["region"], score=score)

@@ -35,7 +35,7 @@ def summarise_audit(audit: Audit, most: int) -> Summary:
         subject=sentences.subject(audit),
         sentences=opening,
         # A published impact table must be complete, so it gets far more room.
-        sections=[*impact_section(audit, 10 * most), *sections],
+        sections=[*impact_section(audit, 40 * most), *sections],
         all_notes=audit.notes,
         settings=audit.settings,
     )

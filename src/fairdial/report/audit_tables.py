@@ -107,6 +107,8 @@ def criteria_table(part: Slice) -> list[Table]:
     else:
         rule = f"above {fmt.setting(settings['tolerance'])} standard deviations"
     over = " (gap and ratio are each the worst over the classes)" if classes(part.audit) else ""
+    if settings["min_group_size"]:
+        over += f", among groups of {settings['min_group_size']:,} people or more"
     remark = (
         "The gap is the highest group less the lowest"
         f"{over}. It is a disparity "

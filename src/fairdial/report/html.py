@@ -20,7 +20,9 @@ from fairdial.results.audit import Audit
 from fairdial.results.base import Result
 from fairdial.writing import whole_file
 
-MOST_ROWS, MOST_NOTEBOOK_ROWS = 100, 50
+_MOST_ROWS = (100, 25, 8, 2)
+"""In a table: the first number with which the page fits."""
+_MOST_NOTEBOOK_ROWS = 50
 _PAGE_BYTES = 1_900_000
 _MOST_PICTURES = 40
 
@@ -34,15 +36,17 @@ def to_html(
     date: str | datetime.date | None = None,
 ) -> str:
     """The page, also written to `path` if given. `source` and `date` are shown under the title."""
-    summary = summarise(result, MOST_ROWS)
     facts = {"Source of the data": source, "Date of the audit": date}
-    context = {
-        "summary": summary,
-        "title": fmt.visible(title or summary.title),
+    context: dict[str, Any] = {
         "facts": {name: fmt.visible(fact) for name, fact in facts.items() if fact is not None},
         "slider": slider_of(result) if isinstance(result, Audit) else None,
     }
-    room = _PAGE_BYTES - len(_render("page.html", pictures={}, **context).encode())
+    for most in _MOST_ROWS:
+        summary = summarise(result, most)
+        context |= {"summary": summary, "title": fmt.visible(title or summary.title)}
+        room = _PAGE_BYTES - len(_render("page.html", pictures={}, **context).encode())
+        if room > 0:
+            break
     page = _render("page.html", pictures=_pictures(summary, room), **context)
     if path is not None:
         with whole_file(path) as scratch:
@@ -52,7 +56,7 @@ def to_html(
 
 def to_fragment(result: Result) -> str:
     """The words and tables, with styles that touch nothing else on a notebook's page."""
-    summary = summarise(result, MOST_NOTEBOOK_ROWS)
+    summary = summarise(result, _MOST_NOTEBOOK_ROWS)
     return _render("fragment.html", summary=summary, title=summary.title, facts={}, pictures={})
 
 

@@ -90,7 +90,7 @@ QUESTIONS = {
     "conditional_parity": "the share who {selected}, among people with the same {given}",
     "equal_opportunity": METRICS["tpr"].meaning,
     "predictive_equality": METRICS["fpr"].meaning,
-    "equalized_odds": "both of the last two; the larger gap counts",
+    "equalized_odds": "both of the two above; the larger gap counts",
     "predictive_parity": METRICS["precision"].meaning,
     "error_parity": METRICS["error_rate"].meaning,
 }

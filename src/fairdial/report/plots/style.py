@@ -19,6 +19,8 @@ WIDTH = 5.2
 INK, GREY, FAINT = "#1c2430", "#6b7480", "#e3e6ea"
 # Okabe and Ito's palette for colour-blind readers, without its faint yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_UNITS = ((1e9, 1e9, "bn"), (1e6, 1e6, "m"), (1e4, 1e3, "k"))
+"""From what size ticks are shortened, by what, and with what suffix."""
 _MARKERS = "osD^vPX<"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -79,8 +81,15 @@ def margin_figures(ax: Axes, texts: Iterable[str]) -> None:
 
 def number_axis(axis: Axis, shares: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    scale, unit = (100, "%") if shares else (1, "")
-    axis.set_major_formatter(lambda value, _: f"{scale * value:z,.10g}{unit}")
+
+    def tick(value: float, _: int) -> str:
+        largest = np.abs(axis.get_view_interval()).max()
+        scale, unit = next(((s, u) for least, s, u in _UNITS if largest >= least), (1, ""))
+        return (
+            f"{100 * value:z.10g}%" if shares else f"{value / scale:z,.10g}{unit if value else ''}"
+        )
+
+    axis.set_major_formatter(tick)
 
 
 def legend(ax: Axes, columns: int = 2) -> None:
