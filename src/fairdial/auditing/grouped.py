@@ -117,8 +117,10 @@ class Grouped:
                 what = "a count: a whole number" if role == "count" else "a weight: a number"
                 problem = f"is not {what}, 0 or more. Correct it or remove the row"
             else:
-                ends = np.concatenate([self[f"low_{role}"], self[f"high_{role}"]])
-                bad = ends[np.isinf(ends)]
+                # Missing numbers are null by now. A NaN would be one that the engine let through.
+                ends = [self.cells[f"{end}_{role}"].drop_null() for end in ("low", "high")]
+                bad = np.concatenate([end.to_numpy() for end in ends])
+                bad = bad[~np.isfinite(bad)]
                 problem = "is not a finite number. Correct it or leave it empty"
             if len(bad):
                 raise InputError(f"{bad[0]:g} in {quoted(name)} {problem}.")

@@ -141,7 +141,7 @@ def _strata(given: list[pd.Series], weights: Weights, notes: list[str]) -> Array
                 f"The confounder {quoted(series.name)} was cut into "
                 f"{plural(parts[-1].n_known, 'range')}; differences within a range remain."
             )
-        if parts[-1].size > parts[-1].n_known:
+        if weights.tally(parts[-1].codes, parts[-1].size)[1, parts[-1].n_known :].any():
             notes.append(f"Rows with no {quoted(series.name)} form a stratum of their own.")
     return gr.combine(parts)[0]
 

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any
 
+from typer import Option
+
 from fairdial.cli import options as o
 from fairdial.cli import values
 from fairdial.cli.messages import say, showing_progress
@@ -54,6 +56,9 @@ def fit(
     criterion: o.Criterion = None,
     min_group_size: o.MinGroupSize = None,
     estimator: o.Estimator = None,
+    prefit: Annotated[
+        bool | None, Option("--prefit", help="adjusted: use --estimator as it was fitted.")
+    ] = None,
     trust: o.Trust = None,
     cv: o.Cv = None,
     random_state: o.RandomState = None,

@@ -18,7 +18,8 @@ def with_options(text: str) -> str:
         name, following = found.groups()
         if name is None:
             return found[0]
-        return f"--{name.replace('_', '-')}{'' if following in '.,;:)' else ' '}"
+        option = "trust" if name == "trusted" else name.replace("_", "-")
+        return f"--{option}{'' if following in '.,;:)' else ' '}"
 
     return _QUOTED_OR_ARGUMENT.sub(shown, text)
 

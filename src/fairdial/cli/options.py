@@ -51,7 +51,7 @@ Cv = Annotated[int | None, option("FOLDS", "The number of cross-validation folds
 RandomState = Annotated[int | None, option("SEED", "The seed of every random choice.")]
 NJobs = Annotated[int | None, option("THREADS", "The number of threads; -1 for all.")]
 Estimator = Annotated[
-    str | None, option("MODEL_FILE", "A saved model to start from. It is fitted afresh.")
+    str | None, option("MODEL_FILE", "A saved model: the baseline, or the one to adjust.")
 ]
 Trust = Annotated[Names, option("TYPE", "A foreign type that the model file may hold. Repeatable.")]
 

@@ -15,6 +15,7 @@ def tradeoff(
     sensitive: o.Sensitive,
     outcome: o.Outcome,
     positive: o.Positive = None,
+    task: o.Task = None,
     features: o.Features = None,
     categorical: o.Categorical = None,
     proxies: o.Proxies = None,

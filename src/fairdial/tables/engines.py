@@ -57,11 +57,12 @@ class Engine:
     pick: Callable[[Any, dict[str, int]], Any]
     """Columns by position, under new names."""
     fetch: Callable[[Any], pa.Table]
+    ready: Callable[[Any], Any] = lambda frame: frame
 
     def run(self, query: Query, frame: Any) -> pa.Table:
         import narwhals.stable.v2 as nw
 
-        return self.fetch(query(nw.from_native(frame)).to_native())
+        return self.fetch(query(nw.from_native(self.ready(frame))).to_native())
 
 
 def _pick_polars(frame: Any, columns: dict[str, int]) -> Any:
@@ -75,10 +76,18 @@ def _pick_spark(frame: Any, columns: dict[str, int]) -> Any:
     return numbered.selectExpr(*(f"c{position} AS {name}" for name, position in columns.items()))
 
 
+def _without_statistics(relation: Any) -> Any:
+    """Parquet's minimum and maximum leave NaN out, and from them DuckDB concludes that `isnan` is
+    always false. It draws no conclusions through `nextafter`, which here changes nothing."""
+    same = "nextafter({0}::DOUBLE, {0}::DOUBLE) AS {0}".format
+    return relation.project(", ".join(same(n) if "number" in n else n for n in relation.columns))
+
+
 DUCKDB = Engine(
     lambda frame: frame.columns,
     lambda frame, columns: frame.project(", ".join(f"#{k + 1} AS {n}" for n, k in columns.items())),
     pa.table,
+    _without_statistics,
 )
 _POLARS = Engine(
     lambda frame: frame.collect_schema().names(),
@@ -87,7 +96,7 @@ _POLARS = Engine(
 )
 _SPARK = Engine(lambda frame: frame.columns, _pick_spark, lambda frame: frame.toArrow())
 _ENGINES = {
-    ("_duckdb", "DuckDBPyRelation"): DUCKDB,
+    ("duckdb", "DuckDBPyRelation"): DUCKDB,
     ("polars", "LazyFrame"): _POLARS,
     ("pyspark", "DataFrame"): _SPARK,
 }
@@ -139,7 +148,7 @@ def require_numbers(name: str, kind: pa.DataType) -> None:
 def open_table(data: Any, columns: Mapping[str, Any]) -> Iterator[Table | LargeTable]:
     """`data` in memory or, if it is large, in its engine. `columns` are the arguments in use."""
     kind = type(data)
-    engine = _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__))
+    engine = _ENGINES.get((kind.__module__.partition(".")[0].lstrip("_"), kind.__name__))
     if engine is None and not isinstance(data, str | os.PathLike):
         yield Table(data)
         return

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -15,6 +16,7 @@ from fairdial.errors import InputError
 from fairdial.tables.files.layout import HEAD_ROWS, Layout, Row, is_blank, is_total
 from fairdial.tables.files.source import Source, literal_path
 from fairdial.tables.files.text import TextFile
+from fairdial.tables.table import name_key
 
 _LONGEST_CELL = 2**24
 _TAIL_BYTES = 2**16
@@ -28,7 +30,7 @@ def connect(**settings: str) -> duckdb.DuckDBPyConnection:
 
 
 def open_delimited(file: TextFile, named: Sequence[Any]) -> Source:
-    delimiter = _delimiter(file)
+    delimiter = _delimiter(file, named)
     layout = Layout(partial(_rows, file, delimiter), named)
     source = layout.source(delimiter)
     source.n_bytes = file.n_bytes
@@ -36,15 +38,25 @@ def open_delimited(file: TextFile, named: Sequence[Any]) -> Source:
     return source
 
 
-def _delimiter(file: TextFile) -> str:
+def _delimiter(file: TextFile, named: Sequence[Any]) -> str:
     with file.open() as text:
         lines = [line.rstrip("\r\n") for line in islice(text, HEAD_ROWS) if line.strip()]
+    # The sniffer trusts its first line, so it is not shown a title: that has fewer of the named
+    # columns than the header, and a space after any punctuation.
+    keys = [name_key(name) for name in named]
+    merits = [
+        (sum(key in text for key in keys), bool(re.search(r"[,;|\t](?! )", line)))
+        for line, text in zip(lines, map(name_key, lines), strict=True)
+    ]
+    lines = lines[merits.index(max(merits)) :] if lines else ["empty"]
+    # It is shown quoted cells as one letter, so that a quote left open is the reader's to report.
+    unquoted = re.sub(r'(?<![^\n,;|\t ])"(?:[^"]|"")*"(?![^\n,;|\t])', "q", "\n".join(lines))
     with tempfile.TemporaryDirectory() as folder, connect() as connection:
         sample = Path(folder, "sample.csv")
-        sample.write_text("\n".join(lines or ["empty"]) + "\n", "utf-8", newline="")
+        sample.write_text(unquoted + "\n", "utf-8", newline="")
         found = connection.execute(
             "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true, "
-            "quote = '\"', escape = '\"', comment = '')",
+            "quote = '', escape = '', comment = '')",
             [literal_path(sample)],
         ).fetchall()
     return str(found[0][0])

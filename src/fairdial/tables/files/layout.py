@@ -91,7 +91,7 @@ class Layout:
             for number, row in islice(enumerate(self._rows(), self._first_row), self.skipped, None)
             if (row and row[0][-1:].isalnum()) or not is_blank(row)
         )
-        size = max(min(source.BATCH_ROWS, 1_000_000 // len(self.header)), 1)
+        size = max(min(source.BATCH_ROWS, 1_000_000 // len(self.header)), _CLOSING_ROWS)
         held = list(islice(data, size))
         while held:
             following = list(islice(data, size))

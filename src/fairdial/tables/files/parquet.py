@@ -55,9 +55,16 @@ def open_parquet(paths: list[Path], root: Path | None = None) -> Source:
 
     def scan(connection: Any, positions: Sequence[int]) -> Any:
         names = [fields[position].name for position in positions]
+        partitioned = any(name not in stored.names for name in names)
+        # DuckDB lets any `key=value` folder on the path, even above the root, replace a column.
+        folders = {
+            part.split("=")[0].lower() for path in paths for part in path.parts if "=" in part
+        }
+        if partitioned and folders & {name.lower() for name in stored.names}:
+            return None
         relation = connection.read_parquet(
             list(map(literal_path, paths)),
-            hive_partitioning=any(name not in stored.names for name in names),
+            hive_partitioning=partitioned,
             union_by_name=len(paths) > 1,
         )
         if not set(names) <= set(relation.columns):

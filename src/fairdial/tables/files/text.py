@@ -1,6 +1,7 @@
 """A file's bytes as text."""
 
 import gzip
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -10,7 +11,8 @@ import charset_normalizer
 from fairdial.errors import InputError, quoted
 
 _SAMPLE_BYTES = 4_000_000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""In order of trust: any bytes at all pass for the last."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,12 @@ def text_file(path: Path, compressed: bool, encoding: str | None) -> TextFile:
         # The sample must not end inside a character.
         sample = sample.rstrip(bytes(range(128, 256)))
     found = charset_normalizer.from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if found is None:
+        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    possible = [name for match in found for name in match.could_be_from_charset]
+    if not possible:
         raise InputError(
             "The file is not text in a usual encoding, Parquet or a workbook. "
             "Save it as UTF-8 CSV, or name its encoding with encoding=."
         )
-    return TextFile(path, compressed, found.encoding)
+    return TextFile(path, compressed, min(possible, key=_ENCODINGS.index))

@@ -1,0 +1,82 @@
+"""Audits of files larger than memory, side by side with DuckDB's own work on them.
+
+    python benchmarks/large_files.py --rows 100000000
+
+Each figure comes from a process of its own, so that peak memory is that job's. Times are the best
+of three after a warm-up, and leave out start-up.
+"""
+
+import argparse
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import duckdb
+
+import fairdial as fd
+
+ROWS = """
+    SELECT race, (random() < score)::INTEGER AS repaid, (score >= 0.5)::INTEGER AS approved, score
+    FROM (
+        SELECT ['A', 'A', 'A', 'B', 'B', 'C', 'D', 'E'][1 + floor(8 * random())::INTEGER] AS race,
+            random() ** (CASE WHEN race = 'A' THEN 0.8 ELSE 1.2 END) AS score
+        FROM range({rows})
+    )
+"""
+AUDITS = {"decisions": {"prediction": "approved"}, "scores": {"score": "score"}}
+
+
+def write(path, rows):
+    duckdb.execute("SET enable_progress_bar = false")
+    duckdb.execute(f"COPY ({ROWS.format(rows=rows)}) TO ?", [str(path)])
+
+
+def measure(path, job):
+    """The seconds and the peak MiB of an audit or, for the job "duckdb", of a bare GROUP BY."""
+    duckdb.execute("SET enable_progress_bar = false")
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        if job == "duckdb":
+            read = duckdb.read_csv if path.suffix == ".csv" else duckdb.read_parquet
+            read(str(path)).aggregate("race, repaid, approved, count(*)").fetchall()
+        else:
+            fd.audit(path, sensitive="race", outcome="repaid", **AUDITS[job])
+        times.append(time.perf_counter() - start)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return min(times[1:]), peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rows", type=int, default=100_000_000, help="in the largest file")
+    rows = parser.parse_args(arguments).rows
+    files = [("parquet", rows, (2, 6)), ("parquet", rows // 10, None), ("csv", rows // 5, (3, 3))]
+    print("| file | rows | audit of | DuckDB, s | fairdial, s | ratio | target | peak MiB |")
+    print("|---|---|---|---|---|---|---|---|")
+    for suffix, n_rows, targets in files:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"rows.{suffix}")
+            apart(write, path, n_rows)
+            peer, _ = apart(measure, path, "duckdb")
+            for position, job in enumerate(AUDITS):
+                seconds, peak = apart(measure, path, job)
+                target = f"{targets[position]}" if targets else ""
+                print(
+                    f"| {suffix} | {n_rows:,} | {job} | {peer:.2f} | {seconds:.2f} "
+                    f"| {seconds / peer:.1f} | {target} | {peak:.0f} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
