@@ -100,10 +100,10 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
     impact = where(audit.impact, attribute=attribute)
     if impact["ratio"].count() > 1:
         below = [fmt.name(group) for group in impact["group"][impact["below_four_fifths"]]]
-        who = (
-            fmt.series(below) or f"none of the {plural(impact['ratio'].count(), 'group')} compared"
-        )
-        found.append(f"{lead}the impact ratio is below four fifths for {who}.")
+        if below:
+            found.append(f"{lead}the impact ratio is below four fifths for {fmt.series(below)}.")
+        else:
+            found.append(f"{lead}no impact ratio is below four fifths.")
         if n_excluded := (impact["excluded"] & ~impact["group"].isin([MISSING])).sum():
             found[-1] += f" That leaves out {plural(n_excluded, 'small group')}."
     return found

@@ -47,7 +47,7 @@ def sentences(result: Proxies) -> list[str]:
         rows, attribute = where(result.ranking, attribute=row.attribute), fmt.name(row.attribute)
         proxies = [fmt.name(feature) for feature in rows["feature"][rows["suggested"]]]
         if rows["recovery"].isna().all():
-            found.append(f"There are too few people to look for proxies for {attribute}.")
+            found.append(f"There are too few people or groups to look for proxies for {attribute}.")
         elif proxies:
             order = ", the strongest first" if proxies[1:] else ""
             found.append(f"Proxies for {attribute}{order}: {fmt.series(proxies)}.")

@@ -91,8 +91,8 @@ def _choice(result: Tradeoff, chosen: dict[str, Any]) -> str:
     named = _lower(model.text) + (f" ({model.detail})" if model.detail else "")
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
     if chosen["needs_sensitive"]:
-        return f"The choice is: {named}. Its predictions use {needed} itself."
-    return f"The choice is: {named}. Its predictions do not use {needed} itself."
+        return f"The choice is: {named}. Its predictions use {needed} directly."
+    return f"The choice is: {named}. Its predictions do not use {needed} directly."
 
 
 def _proxies(result: Tradeoff, most: int) -> Section:

@@ -57,7 +57,7 @@ def frontier_table(result: Tradeoff) -> Table:
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
     columns = [
         _MODEL,
-        Column("Needs the attribute", "Needs\nS", f"whether its predictions use {needed} itself"),
+        Column("Needs the attribute", "Needs\nS", f"whether its predictions use {needed} directly"),
         *_columns(scales),
         _COST,
         Column("Role", words=True),
