@@ -64,5 +64,6 @@ def ranking(result: Proxies, canvas: Canvas, attribute: Any = None) -> Axes:
     style.margin_figures(ax, map(fmt.decimal, rows["recovery"]))
     style.legend(ax)
     title = f"How well each column reveals {fmt.name(attribute, 40)}"
-    x = f"{'AUC for the group best revealed' if auc else 'R²'}, with {confidence(result.settings)} intervals"
+    measure = "AUC of the group best revealed" if auc else "R²"
+    x = f"{measure}, with {confidence(result.settings)} intervals"
     return style.finish(ax, title + style.some_of(len(rows), len(every), "columns"), x, grid="x")

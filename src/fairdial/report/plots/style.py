@@ -82,7 +82,7 @@ def margin_figures(ax: Axes, texts: Iterable[str]) -> None:
 def number_axis(axis: Axis, shares: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
-    def tick(value: float, _: int) -> str:
+    def tick(value: float, _: float) -> str:
         largest = np.abs(axis.get_view_interval()).max()
         scale, unit = next(((s, u) for least, s, u in _UNITS if largest >= least), (1, ""))
         return (
