@@ -1,10 +1,12 @@
 """Any model, adjusted to meet a limit without S at prediction."""
 
 import warnings
-from dataclasses import field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import field, replace
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from fairdial.errors import InputError, check_number, check_whole
 from fairdial.remedies.adjusting import AdjustmentFits, check_adjustable
@@ -17,7 +19,7 @@ from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import facing
 from fairdial.stats.folds import deal
-from fairdial.stats.gauge import Gauge
+from fairdial.stats.gauge import Attribute, Gauge
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.groups import as_groupings
 from fairdial.tables.values import kind_of
@@ -39,11 +41,32 @@ class _Adjusted(Remedy):
             copy.estimator = self.estimator
         return copy
 
+    def fit_limits(
+        self, X: Any, y: Any, limits: Sequence[float], sample_weight: Any = None
+    ) -> list[Self]:
+        """A fitted copy for each of these limits, at about the cost of one fit."""
+        models = [clone(self).set_params(limit=check_number("limits", x, 0)) for x in limits]
+        if not models:
+            return []
+        training = self._read(X, y, sample_weight)
+        models[0]._check(training)
+        fits = models[0]._make_fits(training)
+        return [model._fit_from(fits, model.limit) for model in models]
+
+    def _fit_from(self, fits: AdjustmentFits, aim: float | None) -> Self:
+        """Finish from fits that are shared with other limits, adjusted for the limit `aim`."""
+        training = replace(fits.training, notes=list(fits.training.notes))
+        return self._fit_on(training, lambda own: self._finish(fits, own, aim))
+
     def _fit(self, training: Training) -> list[Feature]:
+        return self._finish(self._make_fits(training), training, self.limit)
+
+    def _make_fits(self, training: Training) -> AdjustmentFits:
         if self.prefit and self.estimator is None:
             raise InputError("prefit= needs the fitted model. Give it as estimator=.")
         target, seed = training.target.facing(self._positive()), seed_of(self.random_state)
-        criterion, attributes = check_criterion(self.criterion, target), []
+        criterion = check_criterion(self.criterion, target)
+        attributes: list[Attribute] = []
         if self.limit is not None:
             check_number("limit", self.limit, 0)
             groupings = as_groupings(training.sensitive_series())
@@ -51,7 +74,7 @@ class _Adjusted(Remedy):
             training.notes.extend(notes)
             check_adjustable(criterion, attributes, target)
         strata = [*(attribute.codes for attribute in attributes), target.values]
-        fits = AdjustmentFits(
+        return AdjustmentFits(
             training,
             Gauge(criterion, attributes, target),
             deal(strata, check_whole("cv", self.cv, 2), np.random.default_rng(seed)),
@@ -61,12 +84,8 @@ class _Adjusted(Remedy):
             threshold=getattr(self, "threshold", 0.5),
             seed=seed,
         )
-        return self._deliver(fits, training, self.limit)
 
-    def _deliver(
-        self, fits: AdjustmentFits, training: Training, aim: float | None
-    ) -> list[Feature]:
-        """Finish from fits that a search may have made already, adjusted for the limit `aim`."""
+    def _finish(self, fits: AdjustmentFits, training: Training, aim: float | None) -> list[Feature]:
         self.multipliers_: Array = np.zeros(0)
         self.unfairness_ = self.supported_limit_ = np.nan
         if aim is not None and fits.gauge.attributes:

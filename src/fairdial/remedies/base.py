@@ -111,7 +111,9 @@ class Remedy(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.string = True
+        # Features may always be missing; an attribute that prediction needs may not.
+        tags.input_tags.allow_nan = not self.needs_sensitive
         return tags
 
 
@@ -142,12 +144,12 @@ class Classifier(ClassifierMixin, Remedy):
         return class_shares(self._outputs(X))
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class or, of two, `positive` where its probability reaches `threshold`."""
+        """The likeliest class; given `positive` or `threshold`, the positive one from there up."""
         shares = self.predict_proba(X)
         return self.classes_[self._decide(shares)]
 
     def _decide(self, shares: Array) -> Array:
-        if shares.shape[1] > 2:
+        if self.positive is None and self.threshold == 0.5:
             return shares.argmax(axis=1)
         positive = self._positive()
         return np.where(shares[:, positive] >= self.threshold, positive, 1 - positive)

@@ -76,6 +76,7 @@ class BoundedCorrelationClassifier(Classifier, _BoundedCorrelation):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
+        tags.classifier_tags.poor_score = True  # by design, where S is what predicts
         return tags
 
 

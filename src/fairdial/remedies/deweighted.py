@@ -59,8 +59,8 @@ class Deweighted(Remedy):
             column = find_column(training.table, name, argument)
             if column in training.sensitive:
                 raise InputError(
-                    f"{argument}={quoted(name)} is a sensitive attribute, which is never a predictor. "
-                    "Name its proxies instead."
+                    f"{argument}={quoted(name)} is a sensitive attribute, which is never a "
+                    "predictor. Name its proxies instead."
                 )
             if column in weights:
                 raise InputError(f"{argument}= names {quoted(column)} twice. Give it once.")

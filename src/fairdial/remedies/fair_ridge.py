@@ -42,13 +42,14 @@ class _FairRidge(Linear):
         for feature, array in zip(attributes, arrays, strict=True):
             if not feature.levels and np.isnan(array).any():
                 raise InputError(
-                    f"{quoted(feature.name)} is missing (NaN) in some rows, and fair ridge needs it "
-                    "in all. Leave those rows out or, if it holds codes, name it in categorical=."
+                    f"{quoted(feature.name)} is missing (NaN) in some rows, and fair ridge needs "
+                    "it in all. Leave those rows out or, if it holds codes, name it in "
+                    "categorical=."
                 )
             if not feature.levels and 2 < len(np.unique(array[:2000])) <= 20:
                 training.notes.append(
-                    f"{quoted(feature.name)} was taken as a quantity. If its numbers are codes, name "
-                    "it in categorical=."
+                    f"{quoted(feature.name)} was taken as a quantity. If its numbers are codes, "
+                    "name it in categorical=."
                 )
         references = self._references(attributes, arrays, training)
         n_levels = [len(feature.levels) for feature in features]
@@ -72,8 +73,8 @@ class _FairRidge(Linear):
             wanted = {feature.name: self.reference for feature in holders or attributes[:1]}
         for name in wanted.keys() - {feature.name for feature in attributes if feature.levels}:
             raise InputError(
-                f"reference= is for sensitive attributes with levels, and {quoted(name)} is not one. "
-                "If it holds codes, name it in categorical=."
+                f"reference= is for sensitive attributes with levels, and {quoted(name)} is not "
+                "one. If it holds codes, name it in categorical=."
             )
         references = []
         for feature, array in zip(attributes, arrays, strict=True):
@@ -94,8 +95,8 @@ class _FairRidge(Linear):
         self.n_sensitive_ = len(references)
         if bound > 0 and np.isinf(fit.penalty) and self.definition == "opportunity":
             training.notes.append(
-                f"No penalty meets the bound of {bound:g}, so S's coefficients are 0. That counts as "
-                f"no unfairness, but the measure itself is {dial.opportunity(fit.point):.3g}."
+                f"No penalty meets the bound of {bound:g}, so S's coefficients are 0. That counts "
+                f"as no unfairness, but the measure itself is {dial.opportunity(fit.point):.3g}."
             )
         return features
 
@@ -104,8 +105,8 @@ class _FairRidge(Linear):
         for feature in getattr(self, "features_", [])[: getattr(self, "n_sensitive_", 0)]:
             if self.columns_ and table.named and not matching_names(feature.name, table.names):
                 raise InputError(
-                    f"Fair ridge needs {quoted(feature.name)} at prediction, and it is not a column. "
-                    "Add it, or use a remedy that needs no sensitive attribute."
+                    f"Fair ridge needs {quoted(feature.name)} at prediction, and it is not a "
+                    "column. Add it, or use a remedy that needs no sensitive attribute."
                 )
         columns = super()._encode(X)
         for feature, array in zip(
@@ -116,7 +117,7 @@ class _FairRidge(Linear):
                 seen = f" It was fitted on {listing(feature.levels)}." if feature.levels else ""
                 raise InputError(
                     f"Fair ridge needs {quoted(feature.name)} in every row, but in row "
-                    f"{np.argmax(unknown) + 1:,} it is missing or new.{seen}"
+                    f"{np.argmax(unknown) + 1:,} it is missing (NaN) or new.{seen}"
                 )
         return columns
 
@@ -194,6 +195,11 @@ class FairRidgeClassifier(Classifier, _FairRidge):
     coefficients_
         A table by term. Those of the other columns multiply their residuals from S.
     """
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # by design, where S is what predicts
+        return tags
 
 
 @parameters

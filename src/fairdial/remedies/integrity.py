@@ -19,7 +19,7 @@ def check_part(part: Any) -> None:
     elif isinstance(part, Binning):
         _shaped(part.n_levels, np.int64, None)
         _require((part.n_levels >= 0).all(), "a count of levels is negative")
-        _shaped(part.edges, np.float64, np.count_nonzero(part.n_levels == 0), MISSING_BIN)
+        _shaped(part.edges, np.float64, int((part.n_levels == 0).sum()), MISSING_BIN)
     elif isinstance(part, Forest):
         _check_forest(part)
     elif isinstance(part, Neighbors):

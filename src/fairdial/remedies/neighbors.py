@@ -27,15 +27,16 @@ class _Neighbors(Deweighted):
         if target.total > 2 * len(target.values):
             training.notes.append(
                 f"{WARNING}a weight counts as that many rows, so the {k} neighbours are about "
-                f"{max(k * len(target.values) / target.total, 1):.0f} of these rows. Divide sampling "
-                "weights by their mean."
+                f"{max(k * len(target.values) / target.total, 1):.0f} of these rows. Divide "
+                "sampling weights by their mean."
             )
 
     def _predict(self, columns: Columns) -> Array:
         if self.n_samples_fit_ < self.neighbors_.k * (1 - 1e-13):
             raise InputError(
-                f"n_neighbors={self.neighbors_.k} is more than the n_samples={self.n_samples_fit_:g} "
-                "rows that the model was fitted on. Lower it, or fit on more rows."
+                f"n_neighbors={self.neighbors_.k} is more than the "
+                f"n_samples={self.n_samples_fit_:g} rows that the model was fitted on. Lower it, "
+                "or fit on more rows."
             )
         return self.neighbors_.predict(columns, self.n_jobs)
 

@@ -36,8 +36,8 @@ def steering_attributes(
             steering = np.flatnonzero(counts)
         if len(steering) < 2:
             notes.append(
-                f"{WARNING}nothing steers by {name}: it has fewer than two groups of {least:,} rows. "
-                "Lower min_group_size=, or give more rows."
+                f"{WARNING}nothing steers by {name}: it has fewer than two groups of {least:,} "
+                "rows. Lower min_group_size=, or give more rows."
             )
             continue
         attributes.append(

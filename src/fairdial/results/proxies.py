@@ -45,8 +45,8 @@ class Proxies(Result):
 
         feature, attribute; group (the one best recovered); measure ("auc" or "r2"); recovery (of
         the attribute from this column, out of sample), low, high; joint (what the recovery from
-        all columns loses when this one is shuffled); tau (the largest in size); outcome_r2 (the share of
-        the outcome's variance that the column explains, out of sample); suggested.
+        all columns loses when this one is shuffled); tau (the largest in size); outcome_r2 (the
+        share of the outcome's variance that the column explains, out of sample); suggested.
         """
         return self._ranked.columns
 

@@ -31,7 +31,7 @@ class Goal:
         """Each row's loss. Scores and target both face the positive class."""
         actual = target.matrix()
         if self.loss == "error_rate":
-            return (decide(scores, target, self.threshold) != actual).any(axis=1).astype(float)
+            return np.any(decide(scores, target, self.threshold) != actual, axis=1).astype(float)
         return (BRIER if self.loss == "brier" else MEANS[self.loss]).of(scores, actual).sum(axis=1)
 
 

@@ -45,12 +45,11 @@ def deliver(bench: Bench, candidate: Candidate, min_group_size: int) -> Any:
     if model.limit is not None:
         # A setting below what these rows support gave the nearest model; say what that does meet.
         model.limit = max(model.limit, candidate.contrasts.supported * (1 + 1e-9))
-    limit = candidate.settings["limit"]
-    return model._fit_on(training, lambda own: model._deliver(bench.adjustment, own, limit))
+    return model._fit_from(bench.adjustment, candidate.settings["limit"])
 
 
 def audit_aside(bench: Bench, model: Any, aside: Part) -> tuple[Audit, dict[str, float]]:
-    """A model's audit on the set-aside rows, and its loss and unfairness over the steering groups."""
+    """A model's audit on the set-aside rows, and its loss and steered unfairness there."""
     goal, classes = bench.goal, bench.training.classes
     arguments: dict[str, Any] = {"outcome": aside.outcome, "given": aside.given or None}
     if not classes:
@@ -74,6 +73,8 @@ def audit_aside(bench: Bench, model: Any, aside: Part) -> tuple[Audit, dict[str,
             by_class = {label: scores[:, k] for k, label in enumerate(classes) if label in seen}
             arguments |= {"task": "multiclass", "prediction": predicted, "score": by_class}
     whole = audit(sensitive=aside.frame[bench.training.sensitive], **arguments)
+    # A fitted model's scores cannot be the wrong way round.
+    whole = replace(whole, notes=[note for note in whole.notes if "may be reversed" not in note])
 
     losses = goal.losses(scores, target)
     moments = Moments.of(losses, np.zeros(len(losses), np.intp), 1, Weights())

@@ -84,11 +84,12 @@ def _limits(bench: Bench, limit: float | None) -> list[Settings]:
 
 def _deweight(bench: Bench, method: str, proxies: list[Hashable]) -> list[Candidate]:
     """One dial for all the proxies; each dropped alone; then the best bargains, one by one."""
-    fixed: Settings = {
+    others: dict[str, Settings] = {
         "forest": {"n_estimators": 500 if bench.n_rows <= 5000 else 200},
         "neighbors": {"n_neighbors": _NEIGHBORS},
         "ridge": {"alpha": _ALPHA},
-    }[method]
+    }
+    fixed = others[method]
     tried: dict[frozenset[Any], Candidate] = {}
 
     def run(grid: list[dict[Hashable, float]]) -> list[Candidate]:

@@ -5,11 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from fairdial.errors import quoted
+from fairdial.errors import plural, quoted
 from fairdial.results.base import WARNING
 from fairdial.search.bench import Bench, Candidate
 from fairdial.search.choice import Field, frontier
+from fairdial.stats.gauge import S_CORRELATION
 
+_LOSSES = {
+    "error_rate": "error rate",
+    "brier": "Brier score",
+    "mae": "mean absolute error",
+    "mse": "mean squared error",
+}
 _BUDGETS = {"no measurable cost": None, "10%": 0.1, "25%": 0.25}
 
 
@@ -62,42 +69,56 @@ def reason(
     limit: float | None,
     max_cost: float | None,
 ) -> str:
-    criterion, loss = bench.goal.criterion, bench.goal.loss
+    criterion, loss = bench.goal.criterion, _LOSSES[bench.goal.loss]
+    measure = (
+        "S-correlation" if criterion == S_CORRELATION else f"{criterion.replace('_', ' ')} gap"
+    )
     if field.advantage <= 0:
+        other = ', or compare by loss="brier"' if bench.goal.loss == "error_rate" else ""
         return (
-            f"Nothing was chosen: the baseline's {loss} ({field.baseline.loss:.4g}) is no better than a "
-            f"constant's ({field.constant.loss:.4g}). Give more telling features"
-            + (', or compare by loss="brier".' if loss == "error_rate" else ".")
+            f"Nothing was chosen: the baseline's {loss} ({_shown(field.baseline.loss)}) is no "
+            f"better than a constant's ({_shown(field.constant.loss)}). "
+            f"Give more telling features{other}."
         )
-    if chosen is not None:
-        change = f"{criterion} goes from {field.baseline.unfairness:.3g} to {chosen.unfairness:.3g}"
-        if chosen is field.baseline:
-            change = f"it is the baseline itself, with {criterion} at {chosen.unfairness:.3g}"
-        if limit is not None:
-            return f"The lowest {loss} that meets the limit of {limit:g} with a margin for chance: {change}."
-        if max_cost is not None:
-            return f"The least unfair model within a cost of {max_cost * 100:g}%: {change}."
-        return f"The reduction available at no measurable cost in {loss}: {change}."
+    if chosen is None:
+        return "Nothing was chosen: " + _refusal(bench, field, measure, limit, max_cost)
+    before, after = _shown(field.baseline.unfairness), _shown(chosen.unfairness)
+    change = f"the {measure} goes from {before} to {after}"
+    if chosen is field.baseline:
+        change = f"it is the baseline itself, whose {measure} is {after}"
+    if limit is not None:
+        return f"The lowest {loss} that meets the limit of {limit:,g} with a margin: {change}."
+    if max_cost is not None:
+        return f"The least unfair model within a cost of {max_cost * 100:g}%: {change}."
+    return f"The reduction available at no measurable cost in {loss}: {change}."
+
+
+def _refusal(
+    bench: Bench, field: Field, measure: str, limit: float | None, max_cost: float | None
+) -> str:
     nearest = field.nearest
     if limit is None or nearest is None or math.isinf(nearest.contrasts.supported):
-        return (
-            f"Nothing was chosen: {criterion} is undefined for some group under every useful model."
-        )
+        return f"the {measure} is undefined for some group under every useful model."
     if (best := field.within_limit(limit)) is not None:
         return (
-            f"Nothing was chosen: meeting the limit of {limit:g} costs {field.cost(best):.1%}, which is "
-            f"more than max_cost={max_cost:g}. Raise one of the two."
+            f"meeting the limit of {limit:,g} costs {field.cost(best):.1%}, which is more than "
+            f"max_cost={max_cost:g}. Raise one of the two."
         )
     position, code = nearest.contrasts.binding
     attribute = bench.attributes[position]
     who = quoted(attribute.name)
     if code >= 0:
-        who = f"the group {quoted(attribute.labels[code])} of {who} ({(attribute.codes == code).sum():,} rows)"
+        size = plural((attribute.codes == code).sum(), "row")
+        who = f"the group {quoted(attribute.labels[code])} of {who} ({size})"
     return (
-        f"Nothing was chosen: no useful model meets the limit of {limit:g} with a margin for chance. "
-        f"The smallest limit that these rows support is {_rounded_up(nearest.contrasts.supported):g}, "
+        f"no useful model meets the limit of {limit:,g} with a margin for chance. The smallest "
+        f"limit that these rows support is {_shown(_rounded_up(nearest.contrasts.supported))}, "
         f"set by {who}. Raise limit= or min_group_size=, or give more rows."
     )
+
+
+def _shown(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _rounded_up(value: float) -> float:
@@ -110,12 +131,13 @@ def held_out_notes(after: dict[str, float], limit: float | None, n_rows: int) ->
         return []
     if after["unfairness_low"] > limit:
         return [
-            f"{WARNING}on the set-aside rows the chosen model's unfairness is above the limit by more "
-            "than chance explains. Do not rely on the limit being met."
+            f"{WARNING}on the set-aside rows the chosen model's unfairness is above the limit by "
+            "more than chance explains. Do not rely on the limit being met."
         ]
     return [
-        f"On the set-aside rows the unfairness is {after['unfairness']:.3g}, above the limit, but its "
-        f"interval reaches below it. On {n_rows:,} rows even a model with no true gap often shows one."
+        f"On the set-aside rows the unfairness is {_shown(after['unfairness'])}, above the limit, "
+        f"but its interval reaches below it. On {n_rows:,} rows even a model with no true gap "
+        "often shows one."
     ]
 
 
@@ -123,13 +145,15 @@ def model_notes(chosen: Candidate, classes: bool) -> list[str]:
     """What anyone who deploys the chosen model should know."""
     if chosen.needs_sensitive:
         return [
-            f"{WARNING}the chosen model needs the sensitive attributes at prediction, which some laws forbid."
+            f"{WARNING}the chosen model needs the sensitive attributes at prediction, which some "
+            "laws forbid."
         ]
     if chosen.method == "neighbors":
         return ["The chosen model holds its training rows, without the sensitive attributes."]
     if chosen.method == "adjusted" and not chosen.plain:
         calibration = " Its scores are no longer calibrated probabilities." if classes else ""
         return [
-            f"The chosen model needs no sensitive attribute, but acts on an estimate of it.{calibration}"
+            "The chosen model needs no sensitive attribute, but acts on an estimate of "
+            f"it.{calibration}"
         ]
     return []

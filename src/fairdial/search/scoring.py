@@ -119,11 +119,15 @@ class _BestWithin:
         useful = [self.score] if self.score else [name for name in means if name not in fair]
         if len(fair) != 1 or len(useful) != 1 or not {*fair, *useful} <= set(means):
             raise InputError(
-                f"best_within needs one scorer of utility and one from make_scorer, and the search has "
-                f"{listing(means)}. Give scoring= a dict of both, and name them with score= and unfairness=."
+                "best_within needs one scorer of utility and one from make_scorer, and the "
+                f"search has {listing(means)}. Give scoring= a dict of both, and name them with "
+                "score= and unfairness=."
             )
         unfairness, score = -means[fair[0]], means[useful[0]]
-        within = (unfairness <= self.limit) & ~np.isnan(score)
+        unfairness = np.where(np.isnan(score), np.nan, unfairness)
+        if np.isnan(unfairness).all():
+            raise InputError("No candidate could be scored. The search's warnings say why.")
+        within = unfairness <= self.limit
         if not within.any():
             raise InputError(
                 f"No candidate is within limit={self.limit:g}; the least unfair has "

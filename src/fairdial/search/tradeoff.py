@@ -109,9 +109,7 @@ def tradeoff(
     if not attributes:
         raise InputError(notes[0].replace(WARNING, "In the search's three quarters of the rows, "))
     if len(attributes) > 1:
-        notes.append(
-            "The limit holds for each attribute; their intersection is audited, but does not steer."
-        )
+        notes.append("Each attribute steers by itself; their intersection is only audited.")
     strata = as_strata(search.given, None, notes) if search.given else None
     cv = check_whole("cv", cv, 2)
     bench = Bench(training, search.groupings, attributes, strata, goal, estimator, cv, seed, n_jobs)
@@ -205,8 +203,8 @@ def _goal(
     if len(classes) != 2:
         if positive is not None or threshold is not None:
             raise InputError(
-                f"positive= and threshold= are for two classes, which {quoted(training.outcome)} does "
-                "not have. Leave them out, or recode the outcome."
+                f"positive= and threshold= are for two classes, which {quoted(training.outcome)} "
+                "does not have. Leave them out, or recode the outcome."
             )
         return Goal(criterion, loss, 1, 0.5)
     position = classes.index(positive_label(classes, positive, training.outcome))

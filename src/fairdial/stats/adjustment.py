@@ -122,7 +122,7 @@ class Adjuster:
         return float((self._room(contrasts, limit) - np.abs(contrasts.value)).min(initial=np.inf))
 
     def _solve(self, start: Array, hard: Contrasts, limit: float, width: float) -> Array:
-        """Minimise ‖z‖² plus a steep price on the excess over the room, which is always feasible."""
+        """Minimise ‖z‖² plus a steep price on any excess over the room: always feasible."""
         memo: dict[bytes, tuple[Array, Array]] = {}
 
         def stand_in(z: Array) -> tuple[Array, Array]:

@@ -52,7 +52,7 @@ def _discordant(ranks: Array, weight: Array, distinct: int) -> Array:
         before -= np.repeat(before[starts], np.diff(starts, append=n))
         higher += before * ~ones
         moved = np.argsort(ones, kind="stable")
-        rows, held, ranks, higher = (array.take(moved) for array in (rows, held, ranks, higher))
+        rows, held, ranks, higher = rows[moved], held[moved], ranks[moved], higher[moved]
 
     # Earlier-and-higher minus later-and-lower is how far sorting by rank moves a row forward.
     before = np.cumsum(held) - held

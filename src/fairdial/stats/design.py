@@ -145,14 +145,21 @@ class Design:
                 penalty[block, block] = strength * self.gram[block, block]
         return penalty
 
-    def pin_redundant(self, penalty: Array, terms: Array) -> None:
-        """Add to `penalty` so that, of equal fits on these terms, the shortest is the only best.
+    def ordinary_penalty(self, alphas: Array) -> Array:
+        """Ridge on standardised columns, which is on the variance of each one's contribution."""
+        return self.spread_penalty(alphas / self.total)
 
-        Unlike a small ridge this changes no fitted value, and unlike dropping a term it does not
-        depend on the order of the columns or levels.
+    def redundancy(self, penalty: Array, terms: Array | None = None) -> Array:
+        """A projection on the directions of `terms` that change neither the fit nor the penalty.
+
+        A solver that never moves along them finds the shortest of the equal fits. Unlike a small
+        ridge that changes no fitted value, and unlike dropping a term it does not depend on the
+        order of the columns or levels.
         """
+        pins = np.zeros_like(penalty)
+        terms = np.arange(1, self.size) if terms is None else terms
         if not len(terms):
-            return
+            return pins
         block, root = np.ix_(terms, terms), np.sqrt(self.scale[terms] + np.diag(penalty)[terms])
         scaled = (self.gram[block] + penalty[block]) / root / root[:, None]
         factor, pivots, rank, _ = linalg.lapack.dpstrf(scaled, tol=1e-10)
@@ -164,7 +171,8 @@ class Design:
             )
             null[pivots[rank:] - 1] = np.eye(len(terms) - rank)
             null = np.linalg.qr(null)[0] * root[:, None]
-            penalty[block] += null @ null.T
+            pins[block] = null @ null.T
+        return pins
 
     def model(self, raw: Array) -> LinearModel:
         """Raw coefficients on the columns' own scales."""

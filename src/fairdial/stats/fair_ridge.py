@@ -14,11 +14,16 @@ from fairdial.stats.design import Design
 from fairdial.stats.families import Family, Likelihood, Point, inverse_link
 from fairdial.stats.glm import solve
 from fairdial.stats.ranks import balance
-from fairdial.stats.ridge import deweighted_ridge, ordinary_penalty
+from fairdial.stats.ridge import deweighted_ridge
+from fairdial.stats.separation import separating_effects
 
 Definition = Literal["parity", "opportunity", "individual"]
 DEFINITIONS = ("parity", "opportunity", "individual")
 _LEAST_KEPT = 1e-9
+_RESTRAINT = 0.005
+"""A level that separates the outcome can take any coefficient at no cost to its own rows. Its
+residual differs by group in all the other rows, so a huge one would bring back the effect of S
+that λ removes. This ridge, which grows with λ, keeps such a level near 1% or 99%."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,12 @@ class FairRidge:
         self.likelihood = Likelihood(design, family, target)
         strengths = np.where(np.arange(len(columns)) < len(references), 0, alpha)
         outputs = np.eye(target.n_outputs)
-        self._fixed = np.kron(outputs, ordinary_penalty(design, strengths, self._u))
+        ordinary = design.ordinary_penalty(strengths)
+        self._fixed, self._pins = np.kron(outputs, ordinary), design.redundancy(ordinary, self._u)
+        self._separating: Array | float = 0.0
+        if family != "gaussian":
+            effects = separating_effects(design, columns, target, len(references))
+            self._separating = np.kron(outputs, _RESTRAINT * effects)
         variance = np.zeros(design.size)
         variance[self._s] = (
             design.gram.diagonal()[self._s] / design.total - design.means[self._s] ** 2
@@ -102,7 +112,8 @@ class FairRidge:
                 free, penalty = np.append(free, self._s), self._unit * (1 / kept - 1)
             # The floor settles collinear attributes.
             matrix = self._fixed + max(penalty, 1e-12 * self._unit) * self._variance
-            point = solve(self.likelihood, matrix, start, free)
+            matrix += (1 - kept) * self._separating
+            point = solve(self.likelihood, matrix, self._pins, start, free)
             if not kept:
                 self._fits[kept] = FairFit(point, np.inf, 0.0)
             else:

@@ -34,8 +34,8 @@ class Point:
 
     coefficients: Array
     deviance: float
-    means: Array | None
-    """Shape (outputs, rows). The Gaussian likelihood needs nothing of that size."""
+    residuals: Array | None
+    """Shape (outputs, rows): mean minus outcome. The Gaussian needs nothing of that size."""
 
 
 class Likelihood:
@@ -49,6 +49,8 @@ class Likelihood:
             centred = self._actual - self.mean
             self._moment = design.correlate(centred * design.weight)
             self._squares = self._sum(centred[0] ** 2)
+        elif family == "binomial":
+            self._towards_wrong = 1 - 2 * self._actual
         elif family == "poisson":
             self._saturated = self._sum(special.xlogy(target.values, target.values) - target.values)
         start = np.zeros((len(self.mean), design.size))
@@ -79,31 +81,35 @@ class Likelihood:
             b = self._from_mean(coefficients)
             deviance = self._squares + b @ (self.design.gram @ b - 2 * self._moment[0])
             return Point(coefficients, max(float(deviance), 0.0), None)
+        # Small residuals are worked out directly: 1 − p loses digits that separated data needs.
         eta = self.design.times(coefficients)
         if self.family == "binomial":
+            eta *= self._towards_wrong
             small = np.exp(-np.abs(eta))
-            means = np.where(eta > 0, 1, small) / (1 + small)
-            loss = (np.log1p(small) + (np.maximum(eta, 0) - self._actual * eta))[0]
+            residuals = np.where(eta > 0, 1, small) / (1 + small) * self._towards_wrong
+            loss = (np.log1p(small) + np.maximum(eta, 0))[0]
         elif self.family == "poisson":
             means = np.exp(np.minimum(eta, 500))
-            loss = (means - self._actual * eta)[0]
+            residuals, loss = means - self._actual, (means - self._actual * eta)[0]
         else:
             eta -= eta.max(axis=0)
-            means = np.exp(eta)
-            total = means.sum(axis=0)
-            means /= total
+            odds = np.exp(eta)
+            total = odds.sum(axis=0)
+            wrong = odds / total * (1 - self._actual)
+            residuals = wrong - self._actual * wrong.sum(axis=0)
             loss = np.log(total) - (self._actual * eta).sum(axis=0)
-        return Point(coefficients, 2 * (self._sum(loss) + self._saturated), means)
+        return Point(coefficients, 2 * (self._sum(loss) + self._saturated), residuals)
 
     def gradient(self, point: Point) -> Array:
-        if point.means is None:
+        if point.residuals is None:
             return self.design.gram @ self._from_mean(point.coefficients) - self._moment[0]
-        return self.design.correlate((point.means - self._actual) * self.design.weight).ravel()
+        return self.design.correlate(point.residuals * self.design.weight).ravel()
 
     def hessian(self, point: Point) -> Array:
-        design, means = self.design, point.means
-        if means is None:
+        design = self.design
+        if point.residuals is None:
             return design.gram
+        means = np.maximum(point.residuals + self._actual, 0)
         if self.family != "multinomial":
             spread = means[0] if self.family == "poisson" else means[0] * (1 - means[0])
             return design.products(design.weight * spread)

@@ -173,7 +173,8 @@ class _LevelOrder:
     def __init__(self, slots: Array, codes: Array) -> None:
         self.codes, self.slots = codes, slots
         self.column = np.repeat(np.arange(len(slots)), slots)
-        place = np.arange(slots.sum()) - np.repeat(np.cumsum(slots) - slots, slots)
+        self.firsts = np.cumsum(slots) - slots
+        place = np.arange(slots.sum()) - self.firsts[self.column]
         self.bin_at = place * MISSING_BIN // np.maximum(slots, MISSING_BIN)[self.column]
         # Equal means go by first appearance, which does not depend on the levels' names.
         self.first_row = np.full(slots.sum(), codes.shape[1])
@@ -185,10 +186,12 @@ class _LevelOrder:
         if len(self.codes):
             sums = np.zeros((len(self.column), 2))
             level_sums(self.codes, sample, rows, label, sums)
-            # A level without rows stands at the mean of all rows. Rounding keeps equal means equal.
+            # Rounding keeps equal means equal.
+            means = divide(sums[:, 1], sums[:, 0]).astype(np.float32)
+            level_bins[np.lexsort([self.first_row, means, self.column])] = self.bin_at
+            # A level without rows goes with the level that is nearest to the mean of all rows.
             overall = sums[: self.slots[0]].sum(axis=0)
-            means = np.full(len(sums), overall[1] / overall[0])
-            np.divide(sums[:, 1], sums[:, 0], out=means, where=sums[:, 0] > 0)
-            order = np.lexsort([self.first_row, means.astype(np.float32), self.column])
-            level_bins[order] = self.bin_at
+            distance = np.abs(means - np.float32(overall[1] / overall[0]))
+            neutral = np.lexsort([self.first_row, distance, self.column])[self.firsts]
+            level_bins = np.where(sums[:, 0] > 0, level_bins, level_bins[neutral][self.column])
         return level_bins

@@ -16,21 +16,25 @@ _MOST_STEPS = 500
 def solve(
     likelihood: Likelihood,
     penalty: Array,
+    pins: Array,
     start: Point | None = None,
     free: Array | None = None,
     cone: Array | None = None,
 ) -> Point:
     """Minimise deviance + βᵀ·penalty·β, where β is the coefficients output by output.
 
-    Terms outside `free` stay at 0. With `cone`, keep cone·β ≤ 0.
+    `pins` is the design's redundancy. Terms outside `free` stay at 0.
+    With `cone`, keep cone·β ≤ 0.
     """
     design, point = likelihood.design, start or likelihood.null
     n_outputs, quadratic = len(point.coefficients), likelihood.family == "gaussian"
     if not quadratic:
         penalty = penalty + np.diag(np.tile(design.scale * _SEPARATION_RIDGE, n_outputs))
     if n_outputs > 1:
-        # Adding one vector to every class changes nothing, so ask for the classes to sum to 0.
-        penalty += np.kron(np.full((n_outputs, n_outputs), 1 / n_outputs), np.diag(design.scale))
+        # Adding one vector to every class changes nothing, so that direction is pinned too.
+        shared = np.kron(np.full((n_outputs, n_outputs), 1 / n_outputs), np.diag(design.scale))
+        pins = np.kron(np.eye(n_outputs), pins) + shared
+    curvature = penalty + pins
     moving = np.arange(design.size) if free is None else free
     moving = (np.arange(n_outputs)[:, None] * design.size + moving).ravel()
 
@@ -41,7 +45,7 @@ def solve(
     for iteration in range(_MOST_STEPS):
         beta = point.coefficients.ravel()
         gradient = (likelihood.gradient(point) + penalty @ beta)[moving]
-        hessian = likelihood.hessian(point) + penalty
+        hessian = likelihood.hessian(point) + curvature
         hessian = hessian if free is None else hessian[np.ix_(moving, moving)]
         step = np.zeros_like(point.coefficients)
         step.flat[moving] = _newton_step(hessian, gradient, beta[moving], cone)

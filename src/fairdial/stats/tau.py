@@ -95,7 +95,7 @@ def group_tau_estimate(ranked: Ranked, codes: Array, tally: Array, confidence: f
     )
     members = 2 * cross + scale**2 * m_rr - 2 * scale * extra * m_r + extra**2 * tally[2]
     variance = 4 * (everyone + members) / total**2
-    unrelated = 4 * scale**2 * p * (1 - p) * _dot(q * r, r) / total**2
+    unrelated = 4 * scale**2 * p * (1 - p) * _dot(share * r, r) * q_all / total**3
     rest = tally.sum(axis=1, keepdims=True) - tally
     fewest = np.minimum(effective_size(tally), effective_size(rest))
     return tau_estimate(tau, variance, unrelated, fewest, tally[0], confidence)

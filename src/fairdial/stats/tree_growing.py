@@ -153,7 +153,7 @@ def grow(
                     if shift and word == 3:
                         bits ^= _U(1) << _U(63)
                     while bits:
-                        here = word * 64 + np.int64(trailing_zeros(bits))
+                        here = word * 64 + int(np.int64(trailing_zeros(bits)))
                         bits &= bits - _U(1)
                         if previous >= 0:
                             gain = (s * weight - total * w) ** 2
@@ -162,7 +162,7 @@ def grow(
                             if gain * best_size > best_gain * (w * (weight - w)):
                                 cut = here - 1 if here == MISSING_BIN else (previous + here) >> 1
                                 best_gain, best_size = gain, w * (weight - w)
-                                best_rule = np.int64(column) * 512 + shift * 257 + cut
+                                best_rule = int(np.int64(column)) * 512 + shift * 257 + cut
                                 best_left = 0.0 if has_missing else w
                         previous = here
                         b = _U(here)

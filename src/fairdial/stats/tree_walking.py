@@ -71,6 +71,6 @@ def walk_all(
 ) -> None:
     """`walk` every tree with the consecutive `rows`."""
     for tree in range(len(starts) - 1):
-        bin_levels(codes, level_bins[tree], np.int64(rows[0]), np.int64(rows[-1]) + 1, bins)
+        bin_levels(codes, level_bins[tree], rows[0] + 0, rows[-1] + 1, bins)
         own_splits = splits[starts[tree, 0] : starts[tree + 1, 0]]
         walk(own_splits, leaves[starts[tree, 1] : starts[tree + 1, 1]], bins, rows, sums)

@@ -1,0 +1,79 @@
+"""How often the model that `tradeoff` chooses meets its limit in the whole population.
+
+python -m simulations.limits [--repeats 100]
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+import fairdial as fd
+
+PEOPLE = 300_000
+CASES = [
+    # criterion, limit, sample size, two groups only, comfortably reachable
+    ("demographic_parity", 0.05, 6000, True, True),
+    ("demographic_parity", 0.08, 6000, False, True),
+    ("equalized_odds", 0.12, 6000, True, True),
+    ("s_correlation", 0.05, 6000, False, True),
+    ("demographic_parity", 0.04, 3000, False, False),
+]
+
+
+def true_unfairness(model, people, criterion):
+    score = model.predict_proba(people)[:, 1]
+    if criterion == "s_correlation":
+        return fd.s_correlation(score, people["race"]).abs().max()
+    audit = fd.audit(people, sensitive="race", outcome="repaid", score=score)
+    return audit.criteria.set_index("criterion")["gap"][criterion]
+
+
+def repeat(criterion, limit, size, two_groups, repeats, methods=None):
+    """The chosen model's unfairness in the population, for each repeat; NaN if none was chosen."""
+
+    def draw(n, seed):
+        people = fd.datasets.make_loans(n, random_state=seed)
+        return people.assign(race=people["race"] == "A") if two_groups else people
+
+    people, found = draw(PEOPLE, 10**6), []
+    for seed in range(repeats):
+        result = fd.tradeoff(
+            draw(size, seed),
+            sensitive="race",
+            outcome="repaid",
+            criterion=criterion,
+            limit=limit,
+            methods=methods,
+            random_state=seed,
+        )
+        model = result.model
+        found.append(np.nan if model is None else true_unfairness(model, people, criterion))
+    return np.array(found)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=100)
+    repeats, rows = parser.parse_args().repeats, []
+    for criterion, limit, size, two_groups, comfortable in CASES:
+        found = repeat(criterion, limit, size, two_groups, repeats)
+        chosen = found[~np.isnan(found)]
+        rows.append(
+            {
+                "criterion": criterion,
+                "limit": limit,
+                "rows": size,
+                "groups": 2 if two_groups else 3,
+                "comfortable": comfortable,
+                "chosen": len(chosen) / repeats,
+                "met": np.mean(chosen <= limit) if len(chosen) else np.nan,
+                "mean": chosen.mean() if len(chosen) else np.nan,
+            }
+        )
+        print(rows[-1], flush=True)
+    print(pd.DataFrame(rows).round(3).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+
+import fairdial as fd
+from fairdial.stats.binning import Binning
+from fairdial.stats.boosting import as_forest, make_booster
+from fairdial.stats.columns import Columns
+
+
+def loans(n, seed):
+    X = fd.datasets.make_loans(n, seed)
+    return X, X.pop("repaid")
+
+
+@pytest.fixture(scope="module")
+def future():
+    return loans(60_000, 99)
+
+
+def unfairness(model, future, criterion="demographic_parity", **options):
+    X, y = future
+    unaware = X.drop(columns="race")
+    if criterion == "s_correlation":
+        return fd.s_correlation(model.predict_proba(unaware)[:, 1], X["race"]).abs().max()
+    audit = fd.audit(sensitive=X["race"], outcome=y, prediction=model.predict(unaware), **options)
+    return audit.criteria.set_index("criterion")["gap"][criterion]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "limit"),
+    [
+        ("demographic_parity", 0.05),
+        ("equal_opportunity", 0.05),
+        ("predictive_equality", 0.08),
+        ("equalized_odds", 0.08),
+        ("s_correlation", 0.05),
+    ],
+)
+def test_the_limit_is_met_on_new_rows(future, criterion, limit):
+    # A limit holds with about 95% confidence, so one sample in three may miss it.
+    options = {"sensitive": "race", "criterion": criterion, "limit": limit, "random_state": 0}
+    models = [fd.AdjustedClassifier(**options).fit(*loans(9000, seed)) for seed in range(3)]
+    plain = clone(models[0]).set_params(limit=None).fit(*loans(9000, 0))
+    assert all(model.limit_met_ for model in models)
+    found = np.median([unfairness(model, future, criterion) for model in models])
+    assert found <= limit < unfairness(plain, future, criterion)
+    assert models[0].score(*future) > plain.score(*future) - 0.02
+
+
+def test_several_limits_at_once_are_as_separate_fits():
+    X, y = loans(3000, 0)
+    model = fd.AdjustedClassifier(sensitive="race", cv=2, random_state=0)
+    for limit, found in zip([0.1, 0.06], model.fit_limits(X, y, [0.1, 0.06]), strict=True):
+        expected = model.set_params(limit=limit).fit(X, y)
+        assert_array_equal(found.predict_proba(X), expected.predict_proba(X))
+
+
+def test_the_first_class_can_be_positive_at_any_threshold(future):
+    options = {"criterion": "equal_opportunity", "positive": "No", "threshold": 0.3, "limit": 0.08}
+    model = fd.AdjustedClassifier(sensitive="race", cv=3, random_state=0, **options).fit(
+        *loans(12_000, 0)
+    )
+    assert unfairness(model, future, "equal_opportunity", positive="No") <= 0.08
+    assert len(model.multipliers_) == 3
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LGBMClassifier(n_estimators=40, num_leaves=8, verbose=-1, n_jobs=1),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        make_pipeline(
+            make_column_transformer(
+                (OneHotEncoder(), ["postcode", "employment"]),
+                (StandardScaler(), ["debt_ratio", "late_payments", "income"]),
+            ),
+            LogisticRegression(),
+        ),
+        fd.DeweightedRidgeClassifier(sensitive="race"),
+    ],
+    ids=["lightgbm", "numeric pipeline", "raw pipeline", "remedy"],
+)
+def test_any_estimator_can_be_adjusted(future, estimator):
+    model = fd.AdjustedClassifier(estimator, sensitive="race", limit=0.06, cv=3, random_state=0)
+    model.fit(*loans(8000, 1))
+    assert unfairness(model, future) <= 0.06
+    assert model.score(*future) > 0.7
+
+
+def test_a_fitted_model_is_kept_as_it_is(future):
+    X, y = loans(8000, 2)
+    categories = dict.fromkeys(["postcode", "employment", "browser"], "category")
+    booster = LGBMClassifier(n_estimators=40, num_leaves=8, verbose=-1, n_jobs=1)
+    booster.fit(X.drop(columns="race").astype(categories), y)
+    X, y = loans(8000, 3)
+    model = clone(
+        fd.AdjustedClassifier(booster, prefit=True, sensitive="race", limit=0.06, random_state=0)
+    )
+    assert unfairness(model.fit(X.astype(categories), y), future) <= 0.06
+    expected = booster.predict_proba(X.drop(columns="race").astype(categories))
+    assert_allclose(
+        model.set_params(limit=1).fit(X.astype(categories), y).predict_proba(X), expected
+    )
+
+
+@pytest.mark.parametrize("estimator", [None, LinearRegression()])
+def test_regression_in_the_outcomes_units(future, estimator):
+    X, _ = loans(8000, 4)
+    model = fd.AdjustedRegressor(
+        estimator, sensitive="race", criterion="demographic_parity", limit=3000, random_state=0
+    )
+    model.fit(X, X["income"] + 1e4 * X["late_payments"])
+    X = future[0]
+    assert np.ptp(X["income"].groupby(X["race"]).mean()) > 10_000
+    assert np.ptp(pd.Series(model.predict(X)).groupby(X["race"]).mean()) <= 3000
+
+
+def test_a_continuous_attribute(future):
+    X, y = loans(8000, 5)
+    model = fd.AdjustedClassifier(
+        sensitive="income", criterion="s_correlation", limit=0.04, random_state=0
+    ).fit(X, y)
+    X = future[0]
+    assert fd.s_correlation(model.predict_proba(X)[:, 1], X["income"]).abs().item() <= 0.04
+
+
+def test_a_limit_that_cannot_be_met_is_said_aloud():
+    with pytest.warns(UserWarning, match="not met"):
+        model = fd.AdjustedClassifier(sensitive="race", limit=0.001, random_state=0).fit(
+            *loans(1500, 0)
+        )
+    assert not model.limit_met_
+    assert model.notes_[0].startswith("Warning: the limit of 0.001 is not met")
+
+
+@pytest.mark.parametrize(
+    ("options", "classes", "message"),
+    [
+        ({"criterion": "predictive_parity"}, 2, "cannot steer by"),
+        ({}, 3, "3 classes"),
+        ({"estimator": LinearSVC()}, 2, "no probabilities"),
+    ],
+)
+def test_what_does_not_suit_is_refused(options, classes, message):
+    with pytest.raises(fd.InputError, match=message):
+        fd.AdjustedClassifier(sensitive="race", **options).fit(
+            loans(900, 0)[0], np.arange(900) % classes
+        )
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_plain_trees_predict_as_scikit_learns_booster(classes):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(4, 3000))
+    y = values[0] * values[1] + values[2] + 3 * (gaps := rng.random(3000) < 0.2)
+    values[2, gaps] = values[0, rng.random(3000) < 0.1] = np.nan
+    columns = Columns(list(values), [0] * 4, 3000)
+    binning = Binning.of(columns)
+
+    def matrix():
+        bins = binning.apply(columns)[0].T
+        return np.where(bins == 255, np.nan, bins)
+
+    y = (y > 0) * 1.0 if classes else y
+    booster = make_booster(y, classes, 0, None).fit(matrix(), y)
+    values[1, ::7] = np.nan  # never missing in training
+    expected = (booster.decision_function if classes else booster.predict)(matrix())
+    found = as_forest(booster, binning, np.zeros(0, np.uint8)).predict(columns)[:, 0]
+    assert_allclose(found, expected, atol=1e-6)
+    assert_array_equal(found > 0, expected > 0)

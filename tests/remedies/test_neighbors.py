@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fairdial as fd
+
+
+def by_definition(train, y, new, weights, k):
+    n, squared = len(train), 0
+    for name, w in weights.items():
+        a, b = new[name].to_numpy()[:, None], train[name].to_numpy()
+        if train[name].nunique() == 1:
+            continue
+        if b.dtype == object:
+            shares = train[name].value_counts(normalize=True)
+            squared = squared + (a != b) * 2 * w**2 * (n - 1) / (n * (1 - (shares**2).sum()))
+        else:
+            squared = squared + (w * (a - b) / b.std(ddof=1)) ** 2
+    squared = squared + np.zeros((len(new), n))
+    last = np.sort(squared, axis=1)[:, [k - 1]]
+    tied = np.isclose(squared, last, rtol=1e-11, atol=1e-20)
+    nearer = (squared < last) & ~tied
+    places = nearer + tied * ((k - nearer.sum(axis=1)) / tied.sum(axis=1))[:, None]
+    return places @ y / k
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([30, 700]),
+    st.sampled_from([1, 4, 25]),
+    st.sampled_from([1, 3, 1000]),
+)
+def test_neighbors_equal_the_definition(seed, n, k, distinct):
+    rng = np.random.default_rng(seed)
+
+    def draw(size, levels):
+        numbers = {name: rng.integers(distinct, size=size) / 10 for name in "ab"}
+        return pd.DataFrame(
+            numbers | {"c": rng.choice(levels, size), "d": rng.choice(["u", "v"], size)}
+        )
+
+    train, new = draw(n, list("pqrs")), draw(60, list("pqrst"))
+    weights = dict(zip("abcd", rng.choice([0, 0.1, 0.5, 1], 4), strict=True))
+    options = {"deweight": weights, "n_neighbors": k}
+    amount, kind = rng.normal(size=n), rng.permutation(np.arange(n) % 3)
+    found = fd.DeweightedNeighborsRegressor(**options).fit(train, amount).predict(new)
+    assert_allclose(found, by_definition(train, amount, new, weights, k), atol=1e-10)
+    found = fd.DeweightedNeighborsClassifier(**options).fit(train, kind).predict_proba(new)
+    assert_allclose(found, by_definition(train, np.eye(3)[kind], new, weights, k), atol=1e-11)
+
+
+def test_the_order_of_a_heavily_tied_file_does_not_matter(table):
+    census = table("svcensus.csv")
+    X = census[["educ", "occ", "wkswrkd"]]
+
+    def predicted(rows):
+        model = fd.DeweightedNeighborsRegressor(categorical="occ")
+        return model.fit(X.loc[rows], census["wageinc"][rows]).predict(X)
+
+    order = census["wageinc"].sort_values().index
+    assert_array_equal(predicted(order), predicted(order[::-1]))
+    assert predicted(order).mean() == pytest.approx(census["wageinc"].mean(), rel=0.02)
+
+
+def test_extremely_skewed_values_still_make_a_tree():
+    X = pd.DataFrame({"a": 2.0 ** np.arange(-200, 200)})
+    y = np.arange(400.0)
+    assert (
+        fd.DeweightedNeighborsRegressor(n_neighbors=1).fit(X, y).predict(X[-9:]).tolist()
+        == y[-9:].tolist()
+    )
