@@ -20,12 +20,11 @@ import duckdb
 import fairdial as fd
 
 ROWS = """
-    SELECT race, (random() < score)::INTEGER AS repaid, (score >= 0.5)::INTEGER AS approved, score
-    FROM (
-        SELECT ['A', 'A', 'A', 'B', 'B', 'C', 'D', 'E'][1 + floor(8 * random())::INTEGER] AS race,
-            random() ** (CASE WHEN race = 'A' THEN 0.8 ELSE 1.2 END) AS score
-        FROM range({rows})
-    )
+    SELECT ['A', 'A', 'A', 'B', 'B', 'C', 'D', 'E'][1 + floor(8 * u)::INTEGER] AS race,
+        v ** (0.8 + 0.4 * u) AS score,
+        (w < score)::INTEGER AS repaid,
+        (score >= 0.5)::INTEGER AS approved
+    FROM (SELECT random() AS u, random() AS v, random() AS w FROM range({rows}))
 """
 AUDITS = {"decisions": {"prediction": "approved"}, "scores": {"score": "score"}}
 

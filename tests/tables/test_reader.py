@@ -127,6 +127,11 @@ def test_marks_inside_cells_are_not_taken_for_the_separator(read, text):
     assert (list(found), len(found)) == (["a", "b"], 2)
 
 
+def test_a_column_may_be_named_as_one_of_its_labels(read):
+    found = read("Title\napproved,x\napproved,1\ndenied,2\n", columns="approved")
+    assert found["approved"].tolist() == ["approved", "denied"]
+
+
 def test_notes_reach_the_result(read):
     data = read("Title\n" + TEXT.replace("Español", "ESPAÑOL ", 1) + "Total,,,234,1.7\n")
     notes = " ".join(fd.audit(data, sensitive="race", score="score").notes)
@@ -156,6 +161,7 @@ def test_an_unnamed_index_column_does_not_hide_the_header(read):
         ("a,b,a\n1,2,3\n", {"columns": "a"}, "matches 2 columns"),
         ("Race,RACE\n1,2\n", {"columns": "race"}, "matches 2 columns"),
         (TEXT, {"columns": "rase"}, 'Did you mean "race"'),
+        (TEXT, {"columns": "Español"}, "is not a column"),
         (TEXT, {"columns": "race", "drop": "Race"}, "also in drop="),
         (TEXT, {"sheet": "Data"}, "not a workbook"),
         (TEXT, {"encoding": "klingon"}, "not known"),

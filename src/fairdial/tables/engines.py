@@ -86,7 +86,7 @@ def _without_statistics(relation: Any) -> Any:
 DUCKDB = Engine(
     lambda frame: frame.columns,
     lambda frame, columns: frame.project(", ".join(f"#{k + 1} AS {n}" for n, k in columns.items())),
-    pa.table,
+    lambda frame: frame.to_arrow_table(),
     _without_statistics,
 )
 _POLARS = Engine(

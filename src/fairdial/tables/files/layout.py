@@ -44,9 +44,13 @@ def find_header(head: list[Row], named: Sequence[Any]) -> int:
     used = {k for k, n in times.items() if 2 * n > sum(map(bool, filled))}
     # R and pandas leave the name of their index column blank.
     spans = [2 * len(row & used) > len(used) or (used - row == {0} and any(row)) for row in filled]
-    return max(
-        range(len(head)), key=lambda k: (names_held(head[k], named), spans[k], bool(filled[k]))
-    )
+    # A text that recurs down its column is a label, even if it was asked for as a name.
+    recurring = Counter(cell for row in set(map(tuple, head)) for cell in enumerate(row))
+    held = [
+        names_held([text for k, text in enumerate(row) if recurring[k, text] == 1], named)
+        for row in head
+    ]
+    return max(range(len(head)), key=lambda k: (held[k], spans[k], bool(filled[k])))
 
 
 class Layout:
