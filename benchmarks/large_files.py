@@ -1,12 +1,11 @@
 """Audits of files larger than memory, side by side with DuckDB's own work on them.
 
-    python benchmarks/large_files.py --rows 100000000
+    python -m benchmarks large_files [ROWS]
 
 Each figure comes from a process of its own, so that peak memory is that job's. Times are the best
 of three after a warm-up, and leave out start-up.
 """
 
-import argparse
 import resource
 import sys
 import tempfile
@@ -55,10 +54,8 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rows", type=int, default=100_000_000, help="in the largest file")
-    rows = parser.parse_args(arguments).rows
+def main(only):
+    rows = int(only[0]) if only else 100_000_000
     files = [("parquet", rows, (2, 6)), ("parquet", rows // 10, None), ("csv", rows // 5, (3, 3))]
     print("| file | rows | audit of | DuckDB, s | fairdial, s | ratio | target | peak MiB |")
     print("|---|---|---|---|---|---|---|---|")
@@ -75,7 +72,3 @@ def main(arguments=None):
                     f"| {seconds / peer:.1f} | {target} | {peak:.0f} |",
                     flush=True,
                 )
-
-
-if __name__ == "__main__":
-    main()

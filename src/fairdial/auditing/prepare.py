@@ -16,9 +16,7 @@ from fairdial.stats.weights import Weights
 from fairdial.tables import groups as gr
 from fairdial.tables.labels import label_key
 from fairdial.tables.table import Table, as_list
-from fairdial.tables.values import as_weights, is_continuous
-
-CONFOUNDER_BINS = 10
+from fairdial.tables.values import as_weights
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def prepare(table: Table, options: Options, totals: Weights | None = None) -> Pr
         for g in groupings
         if g.values is not None
     ]
-    strata = _strata([present(series) for series in given], weights, notes) if given else None
+    strata = gr.as_strata(list(map(present, given)), weights.weight, notes) if given else None
 
     views = [replace(view, weights=weights) for view in reading.views]
     wrong = reading.wrong
@@ -129,21 +127,6 @@ def _unknown_notes(sensitive: list[pd.Series], unknown: list[Any]) -> list[str]:
     found = {label_key(v) for series in sensitive if unknown for v in series.dropna().unique()}
     absent = [label for label in unknown if label_key(label) not in found]
     return [f"Listed as unknown, but in no row: {listing(absent)}."] if absent else []
-
-
-def _strata(given: list[pd.Series], weights: Weights, notes: list[str]) -> Array:
-    parts = []
-    for series in given:
-        bins = CONFOUNDER_BINS if is_continuous(series) else None
-        parts.append(gr.as_grouping(series, bins=bins, weight=weights.weight, most=np.inf))
-        if bins:
-            notes.append(
-                f"The confounder {quoted(series.name)} was cut into "
-                f"{plural(parts[-1].n_known, 'range')}; differences within a range remain."
-            )
-        if weights.tally(parts[-1].codes, parts[-1].size)[1, parts[-1].n_known :].any():
-            notes.append(f"Rows with no {quoted(series.name)} form a stratum of their own.")
-    return gr.combine(parts)[0]
 
 
 def _missing_notes(groupings: list[gr.Grouping], missing: Array, weights: Weights) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 
 from fairdial.errors import InputError, quoted
 from fairdial.results.base import Result, as_plain
-from fairdial.writing import whole_file
+from fairdial.writing import FORMULA, PLAIN_NUMBER, whole_file
 
 
 def write_tables(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
@@ -65,6 +66,6 @@ def _inert(value: Any) -> Any:
     value = as_plain(value)
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+    if isinstance(value, str) and re.match(FORMULA, value) and not re.match(PLAIN_NUMBER, value):
         return f"'{value}"
     return value

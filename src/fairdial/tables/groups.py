@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairdial.errors import InputError, check_whole, plural, quoted
 from fairdial.results.base import MISSING
-from fairdial.stats.arrays import Array, quantiles
+from fairdial.stats.arrays import Array, quantiles, sum_by
 from fairdial.tables.labels import as_labels, label_key
 from fairdial.tables.table import find_name
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
@@ -184,6 +184,6 @@ def as_strata(given: Sequence[pd.Series], weight: Array | None, notes: list[str]
                 f"The confounder {quoted(series.name)} was cut into "
                 f"{plural(parts[-1].n_known, 'range')}; differences within a range remain."
             )
-        if parts[-1].size > parts[-1].n_known:
+        if sum_by(parts[-1].codes, parts[-1].size, weight)[parts[-1].n_known :].any():
             notes.append(f"Rows with no {quoted(series.name)} form a stratum of their own.")
     return combine(parts)[0]
