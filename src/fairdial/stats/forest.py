@@ -10,7 +10,7 @@ from fairdial.stats.arrays import Array, divide
 from fairdial.stats.binning import Binning
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.threads import blocks, map_threads, thread_count
-from fairdial.stats.tree_growing import MISSING_BIN, draw_rows, grow, level_sums
+from fairdial.stats.tree_growing import draw_rows, grow, order_levels
 from fairdial.stats.tree_walking import bin_levels, walk, walk_all
 
 
@@ -102,11 +102,11 @@ def grow_forest(
     weight = (
         np.ones(n)
         if target.weight is None
-        else np.maximum(target.weight / target.weight.max(), 1e-12)
+        else np.maximum(target.weight / target.weight.max(), 1e-9)
     )
     outcome = (target.values - centre) / scale
     states = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
-    levels = _LevelOrder(binning.slots, codes)
+    by_age, firsts = _levels_by_age(binning.slots, codes), np.cumsum([0, *binning.slots])
 
     def work(trees: slice) -> tuple[list[tuple[Array, Array, Array]], Array, Array, Array]:
         own_bins = bins.copy() if len(codes) else bins
@@ -117,12 +117,14 @@ def grow_forest(
         grown = []
         for tree in range(trees.start, trees.stop):
             state = states[tree : tree + 1].copy()
-            drawn = draw_rows(state, weight, sample, rows)
-            # Classes have no one order of the levels, so the trees take turns among the classes.
-            level_bins = levels.bins(
-                sample, rows[:drawn], tree % n_outputs if n_outputs > 1 else -1
-            )
-            bin_levels(codes, level_bins, 0, n, own_bins)
+            drawn = draw_rows(state, weight, sample, rows, times)
+            level_bins = np.empty(len(by_age), np.uint8)
+            if len(codes):
+                # One order for all trees would carry a row's outcome into its out-of-bag score.
+                # Classes have no one order, so the trees take turns among them.
+                label = tree % n_outputs if n_outputs > 1 else -1
+                order_levels(codes, sample, rows[:drawn], label, by_age, firsts, level_bins)
+                bin_levels(codes, level_bins, 0, n, own_bins)
             n_splits, n_leaves = grow(
                 state,
                 own_bins,
@@ -136,7 +138,6 @@ def grow_forest(
                 importance,
             )
             walk(splits, leaves, own_bins, rows[drawn:], sums)
-            times += sample[:, 0] == 0
             grown.append((splits[:n_splits].copy(), leaves[:n_leaves].copy(), level_bins))
         return grown, sums, times, importance
 
@@ -164,34 +165,9 @@ def grow_forest(
     return Grown(forest, forest.outputs(divide(sums, times[:, None])), importances)
 
 
-class _LevelOrder:
-    """Orders each category's levels by their mean outcome in one tree's own rows.
-
-    One order for the whole forest would carry a row's outcome into its out-of-bag prediction.
-    """
-
-    def __init__(self, slots: Array, codes: Array) -> None:
-        self.codes, self.slots = codes, slots
-        self.column = np.repeat(np.arange(len(slots)), slots)
-        self.firsts = np.cumsum(slots) - slots
-        place = np.arange(slots.sum()) - self.firsts[self.column]
-        self.bin_at = place * MISSING_BIN // np.maximum(slots, MISSING_BIN)[self.column]
-        # Equal means go by first appearance, which does not depend on the levels' names.
-        self.first_row = np.full(slots.sum(), codes.shape[1])
-        for column in codes:
-            np.minimum.at(self.first_row, column, np.arange(len(column)))
-
-    def bins(self, sample: Array, rows: Array, label: int) -> Array:
-        level_bins = np.empty(len(self.column), np.uint8)
-        if len(self.codes):
-            sums = np.zeros((len(self.column), 2))
-            level_sums(self.codes, sample, rows, label, sums)
-            # Rounding keeps equal means equal.
-            means = divide(sums[:, 1], sums[:, 0]).astype(np.float32)
-            level_bins[np.lexsort([self.first_row, means, self.column])] = self.bin_at
-            # A level without rows goes with the level that is nearest to the mean of all rows.
-            overall = sums[: self.slots[0]].sum(axis=0)
-            distance = np.abs(means - np.float32(overall[1] / overall[0]))
-            neutral = np.lexsort([self.first_row, distance, self.column])[self.firsts]
-            level_bins = np.where(sums[:, 0] > 0, level_bins, level_bins[neutral][self.column])
-        return level_bins
+def _levels_by_age(slots: Array, codes: Array) -> Array:
+    """Each category's levels in order of first appearance, which their names do not change."""
+    first_row = np.full(slots.sum(), codes.shape[1])
+    for column in codes:
+        np.minimum.at(first_row, column, np.arange(len(column)))
+    return np.lexsort([first_row, np.repeat(np.arange(len(slots)), slots)])

@@ -7,6 +7,8 @@ row goes right if (bin + shift) mod 256 > cut. Missing is bin 255, so a shift of
 Indices in the inner loops are unsigned, which spares numba its check for negative ones.
 """
 
+import heapq
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -15,7 +17,6 @@ from fairdial.stats.compiling import inlined, kernel
 
 MISSING_BIN = 255
 _U = np.uint64
-_LARGE_NODE = 256
 
 
 @inlined
@@ -29,10 +30,10 @@ def _random(state: Array) -> float:
 
 
 @kernel
-def draw_rows(state: Array, weight: Array, sample: Array, rows: Array) -> int:
+def draw_rows(state: Array, weight: Array, sample: Array, rows: Array, left_out: Array) -> int:
     """Bootstrap: put each row's drawn weight in `sample[:, 0]`, and return how many were drawn.
 
-    `rows` gets the drawn rows at its start and the others at its end.
+    `rows` gets the drawn rows at its start and the others, which `left_out` counts, at its end.
     """
     n = len(rows)
     counts = np.zeros(n, np.uint8)
@@ -44,6 +45,7 @@ def draw_rows(state: Array, weight: Array, sample: Array, rows: Array) -> int:
         rows[_U(drawn)] = rows[_U(last)] = row
         drawn += counts[row] > 0
         last -= counts[row] == 0
+        left_out[row] += counts[row] == 0
     return drawn
 
 
@@ -63,6 +65,77 @@ def offer(state: Array, chance: Array, n_shuffled: int, order: Array, offered: A
     return count
 
 
+@inlined
+def _fill(
+    histograms: Array,
+    occupied: Array,
+    bins: Array,
+    sample: Array,
+    rows: Array,
+    start: np.uint64,
+    stop: np.uint64,
+    columns: tuple[int, int, int, int],
+    width: int,
+    classes: bool,
+) -> None:
+    """Add the node's rows to the histograms of `width` columns, and mark the bins they occupy.
+
+    Several columns at once, because sums into one crowded bin have to wait for each other.
+    """
+    for i in range(start, stop):
+        row = rows[i]
+        w, y = np.float64(sample[row, 0]), np.float64(sample[row, 1])
+        slot, value = (_U(y + 1), w) if classes else (_U(1), w * y)
+        for j in range(4):
+            if j < width:
+                b = bins[columns[j], row]
+                histograms[j, b, 0] += w
+                histograms[j, b, slot] += value
+                occupied[j, b >> _U(6)] |= _U(1) << (b & _U(63))
+
+
+@inlined
+def _best_cut(
+    histograms: Array, occupied: Array, j: int, sums: Array, shift: int, n_outputs: int
+) -> tuple[float, int, float]:
+    """Walk the occupied bins for the best gain, its cut and its weight on the left.
+
+    With W, S the node's weight and sum and w, s those on the left, a cut lowers the variance (half
+    the Gini impurity, for a 0/1 outcome) by gain/W, where gain = (s·W − S·w)²/(w·(W − w)). With a
+    `shift` the missing values start on the left; without, the histogram is cleared on the way.
+    """
+    weight, total = sums[0, 0], sums[0, 1]
+    w = histograms[j, MISSING_BIN, 0] if shift else 0.0
+    s = histograms[j, MISSING_BIN, 1] if shift else 0.0
+    for k in range(2, n_outputs + 1):
+        sums[1, k] = shift * histograms[j, MISSING_BIN, k]
+    best, around, left, previous = -1.0, 0, 0.0, 0
+    for word in range(4):
+        bits = occupied[j, word] ^ (_U(shift and word == 3) << _U(63))
+        while bits:
+            b = _U(word * 64) + trailing_zeros(bits)
+            bits &= bits - _U(1)
+            gain = (s * weight - total * w) ** 2
+            for k in range(2, n_outputs + 1):
+                gain += (sums[1, k] * weight - sums[0, k] * w) ** 2
+                sums[1, k] += histograms[j, b, k]
+                histograms[j, b, k] *= shift
+            gain /= w * (weight - w)  # NaN before the first bin, which never wins
+            better = gain > best
+            best = gain if better else best
+            around = previous * 256 + int(np.int64(b)) if better else around
+            left = w if better else left
+            previous = int(np.int64(b))
+            w += histograms[j, b, 0]
+            s += histograms[j, b, 1]
+            if not shift:
+                histograms[j, b, 0] = histograms[j, b, 1] = 0
+        if not shift:
+            occupied[j, word] = 0
+    below, above = around >> 8, around & 255
+    return best, above - 1 if above == MISSING_BIN else (below + above) >> 1, left
+
+
 @kernel
 def grow(
     state: Array,
@@ -78,21 +151,18 @@ def grow(
 ) -> tuple[int, int]:
     """Fill `splits` and `leaves`, and return how many there are of each.
 
-    `bins` is (columns, rows) and `sample` (rows, 2): weight, and outcome or class. With W, S the
-    node's weight and sum and w, s those on the left, a split lowers the variance (half the Gini
-    impurity, for a 0/1 outcome) by (s·W − S·w)²/(w·(W − w)·W).
+    `bins` is (columns, rows) and `sample` (rows, 2): weight, and outcome or class.
     """
     n, n_columns, n_outputs = len(rows), len(bins), leaves.shape[1]
-    histogram = np.zeros((256, n_outputs + 1))
-    occupied = np.zeros(4, np.uint64)
-    totals, lefts = np.zeros(n_outputs + 1), np.zeros(n_outputs + 1)
-    held = np.zeros((n, 2))
-    spare = np.zeros(n, np.uint32)
-    order, offered = np.zeros(n_columns, np.uint32), np.zeros(n_columns + 1, np.uint32)
+    histograms = np.zeros((4, 256 + 4, n_outputs + 1))
+    occupied = np.zeros((4, 4), np.uint64)
+    sums = np.zeros((2, n_outputs + 1))  # the weight and the outputs: in the node, and on the left
+    spare = np.empty(n, np.uint32)
+    order, offered = np.zeros(n_columns, np.uint32), np.zeros(n_columns + 4, np.uint32)
     for j in range(n_columns):
         order[j] = j
-    stack = np.zeros((n + 1, 3), np.uint32)  # start, stop, and the parent's slot for this node
-    stack[0, 1] = n
+    stack = np.empty((n + 1, 3), np.uint32)  # start, stop, and the parent's slot for this node
+    stack[0, 0], stack[0, 1], stack[0, 2] = 0, n, 0
     depth, n_splits, n_leaves = 1, 0, 0
     splits[0, 0], splits[0, 1], splits[0, 2] = 0, -1, -1
 
@@ -103,89 +173,53 @@ def grow(
         weight, total, mixed, first = 0.0, 0.0, False, sample[rows[start], 1]
         for i in range(start, stop):
             w, y = np.float64(sample[rows[i], 0]), sample[rows[i], 1]
-            value = w * y if n_outputs == 1 else np.float64(y)
-            held[i, 0], held[i, 1] = w, value
             weight += w
-            total += value
+            total += w * y
             mixed |= y != first
+        sums[0, 0], sums[0, 1] = weight, total
         if n_outputs > 1:
             for k in range(1, n_outputs + 1):
-                totals[k] = 0
+                sums[0, k] = 0
             for i in range(start, stop):
-                totals[_U(held[i, 1] + 1)] += held[i, 0]
-            total = totals[1]
+                sums[0, _U(sample[rows[i], 1] + 1)] += sample[rows[i], 0]
 
-        best_gain, best_size, best_rule, best_left = -1.0, 1.0, -1, 0.0
+        best_gain, best_rule, best_left = -1.0, -1, 0.0
         n_offered = 0
         if mixed and size >= min_split:
             n_offered = offer(state, chance, n_shuffled, order, offered)
-        for position in range(n_offered):
-            column = offered[position]
+        for at in range(0, n_offered, 4):
+            width = min(n_offered - at, 4)
+            four = offered[at], offered[at + 1], offered[at + 2], offered[at + 3]
             if n_outputs > 1:
-                for i in range(start, stop):
-                    b = bins[column, rows[i]]
-                    histogram[b, 0] += held[i, 0]
-                    histogram[b, _U(held[i, 1] + 1)] += held[i, 0]
-                    occupied[b >> _U(6)] |= _U(1) << (b & _U(63))
-            elif size < _LARGE_NODE:
-                for i in range(start, stop):
-                    b = bins[column, rows[i]]
-                    histogram[b, 0] += held[i, 0]
-                    histogram[b, 1] += held[i, 1]
-                    occupied[b >> _U(6)] |= _U(1) << (b & _U(63))
+                _fill(histograms, occupied, bins, sample, rows, start, stop, four, width, True)
             else:
-                for i in range(start, stop):
-                    b = bins[column, rows[i]]
-                    histogram[b, 0] += held[i, 0]
-                    histogram[b, 1] += held[i, 1]
-                for b in range(_U(256)):
-                    occupied[b >> _U(6)] |= _U(histogram[b, 0] > 0) << (b & _U(63))
-
-            # With missing values there is a first walk, which has them on the left.
-            has_missing = int(histogram[MISSING_BIN, 0] > 0)
-            for shift in range(has_missing, -1, -1):
-                w, s = shift * histogram[MISSING_BIN, 0], shift * histogram[MISSING_BIN, 1]
-                for k in range(2, n_outputs + 1):
-                    lefts[k] = shift * histogram[MISSING_BIN, k]
-                previous = -1
-                for word in range(4):
-                    bits = occupied[word]
-                    if shift and word == 3:
-                        bits ^= _U(1) << _U(63)
-                    while bits:
-                        here = word * 64 + int(np.int64(trailing_zeros(bits)))
-                        bits &= bits - _U(1)
-                        if previous >= 0:
-                            gain = (s * weight - total * w) ** 2
-                            for k in range(2, n_outputs + 1):
-                                gain += (lefts[k] * weight - totals[k] * w) ** 2
-                            if gain * best_size > best_gain * (w * (weight - w)):
-                                cut = here - 1 if here == MISSING_BIN else (previous + here) >> 1
-                                best_gain, best_size = gain, w * (weight - w)
-                                best_rule = int(np.int64(column)) * 512 + shift * 257 + cut
-                                best_left = 0.0 if has_missing else w
-                        previous = here
-                        b = _U(here)
-                        w += histogram[b, 0]
-                        s += histogram[b, 1]
-                        for k in range(2, n_outputs + 1):
-                            lefts[k] += histogram[b, k]
-                            histogram[b, k] *= shift
-                        if not shift:
-                            histogram[b, 0] = histogram[b, 1] = 0
-            occupied[0] = occupied[1] = occupied[2] = occupied[3] = 0
+                _fill(histograms, occupied, bins, sample, rows, start, stop, four, width, False)
+            for j in range(width):
+                has_missing = int(histograms[j, MISSING_BIN, 0] > 0)
+                for shift in range(has_missing, -1, -1):
+                    # The usual case is spelt out in constants, so that it is compiled by itself.
+                    if n_outputs == 1 and not shift:
+                        gain, cut, left = _best_cut(histograms, occupied, j, sums, 0, 1)
+                    else:
+                        gain, cut, left = _best_cut(histograms, occupied, j, sums, shift, n_outputs)
+                    better = best_gain < gain < np.inf
+                    rule = int(np.int64(offered[at + j])) * 512 + shift * 257 + cut
+                    best_gain, best_rule = (
+                        gain if better else best_gain,
+                        rule if better else best_rule,
+                    )
+                    best_left = left * (1 - has_missing) if better else best_left
 
         if best_rule < 0:
-            leaves[n_leaves, 0] = total / weight
-            for k in range(1, n_outputs):
-                leaves[n_leaves, k] = totals[k + 1] / weight
+            for k in range(n_outputs):
+                leaves[n_leaves, k] = sums[0, k + 1] / weight
             if slot:
                 splits[slot >> 2, slot & 3] = ~n_leaves
             n_leaves += 1
             continue
 
-        if 2 * best_left > weight:  # a value that was never missing here follows the larger side
-            best_rule += 257
+        # A value that was never missing here follows the larger side.
+        best_rule += 257 * (2 * best_left > weight)
         column, moved, limit = _U(best_rule >> 9), np.uint8(best_rule >> 8 & 1), np.uint8(best_rule)
         middle, n_right = start, _U(0)
         for i in range(start, stop):
@@ -196,8 +230,7 @@ def grow(
             n_right += right
         for i in range(n_right):
             rows[middle + i] = spare[i]
-        if best_size > 0:
-            importance[column] += best_gain / (best_size * weight)
+        importance[column] += best_gain / weight
         if slot:
             splits[slot >> 2, slot & 3] = n_splits
         splits[n_splits, 0] = best_rule
@@ -210,10 +243,37 @@ def grow(
 
 
 @kernel
-def level_sums(codes: Array, sample: Array, rows: Array, label: int, sums: Array) -> None:
-    """Add up each level's weight and outcome; for a `label` of 0 or more, that class's weight."""
-    for column in range(len(codes)):
-        for row in rows:
-            w, y = np.float64(sample[row, 0]), np.float64(sample[row, 1])
+def order_levels(
+    codes: Array, sample: Array, rows: Array, label: int, by_age: Array, firsts: Array, bins: Array
+) -> None:
+    """Bin each category's levels in order of their mean outcome, or share of the class `label`.
+
+    A category's levels are `firsts[c]` up to `firsts[c + 1]`; `by_age` lists them in the order that
+    breaks ties. A level without rows goes with the level nearest to the mean of all rows.
+    """
+    sums, weight, total = np.zeros((len(bins), 2)), 0.0, 0.0
+    for row in rows:
+        w, y = np.float64(sample[row, 0]), np.float64(sample[row, 1])
+        value = w * (y if label < 0 else np.float64(y == label))
+        weight += w
+        total += value
+        for column in range(len(codes)):
             sums[codes[column, row], 0] += w
-            sums[codes[column, row], 1] += w * (y if label < 0 else np.float64(y == label))
+            sums[codes[column, row], 1] += value
+    for column in range(len(codes)):
+        # Rounding to float32 keeps equal means equal.
+        present = [
+            (np.float32(sums[by_age[age], 1] / sums[by_age[age], 0]), age)
+            for age in range(firsts[column], firsts[column + 1])
+            if sums[by_age[age], 0] > 0
+        ]
+        heapq.heapify(present)
+        size, nearest, neutral = len(present), np.inf, 0
+        for place in range(size):
+            mean, age = heapq.heappop(present)
+            bins[by_age[age]] = place * MISSING_BIN // max(size, MISSING_BIN)
+            if abs(mean - total / weight) < nearest:
+                nearest, neutral = abs(mean - total / weight), bins[by_age[age]]
+        for level in range(firsts[column], firsts[column + 1]):
+            if sums[level, 0] == 0:
+                bins[level] = neutral

@@ -36,21 +36,21 @@ def walk(splits: Array, leaves: Array, bins: Array, rows: Array, sums: Array) ->
     A chunk of rows goes down one level at a time: the steps of different rows do not wait for
     each other, and nothing branches on the data.
     """
-    at, who = np.zeros(_CHUNK, np.uint32), np.zeros(_CHUNK, np.uint32)
-    reached = np.zeros(_CHUNK, np.int32)
+    walkers, reached = np.empty((_CHUNK, 3), np.uint32), np.empty(_CHUNK, np.int32)
     for start in range(_U(0), _U(len(rows)), _U(_CHUNK)):
         size = min(_U(_CHUNK), _U(len(rows)) - start)
         for i in range(size):
-            at[i], who[i] = 0, i
+            walkers[i, 0], walkers[i, 1], walkers[i, 2] = 0, rows[start + i], i
         walking = size
         while walking:
             kept = _U(0)
             for i in range(walking):
-                node, member = at[i], who[i]
+                node, row, place = walkers[i, 0], walkers[i, 1], walkers[i, 2]
                 rule = np.uint32(splits[node, 0])
-                value = bins[rule >> _U(9), rows[start + member]] + (rule >> _U(8) & _U(1))
+                value = bins[rule >> _U(9), row] + (rule >> _U(8) & _U(1))
                 child = splits[node, _U(1) + _U(np.uint8(value) > np.uint8(rule))]
-                reached[member], at[kept], who[kept] = child, child, member
+                walkers[kept, 0], walkers[kept, 1], walkers[kept, 2] = child, row, place
+                reached[place] = child
                 kept += _U(child >= 0)
             walking = kept
         for k in range(leaves.shape[1]):
