@@ -83,16 +83,16 @@ def measure(run):
     start = time.perf_counter()
     memory = peak_memory(run)[1]
     taken = time.perf_counter() - start
-    return seconds(run) if taken < 1.5 else taken, memory
+    return seconds(run) if taken < 1 else taken, memory
 
 
 def main(only):
-    """`only` holds names of shapes, and words that a job's name must contain."""
+    """`only` holds names of shapes, numbers of rows, and words that a job's name must contain."""
     warnings.simplefilter("ignore", UserWarning)
-    words = [word for word in only if word not in SHAPES]
+    words = [word for word in only if word not in SHAPES and not word.isdigit()]
     for shape in [name for name in SHAPES if name in only] or SHAPES:
         arguments, sizes = SHAPES[shape]
-        results = {}
+        sizes, results = [int(word) for word in only if word.isdigit()] or sizes, {}
         for rows in sizes:
             table = tables.generated(rows, **arguments)
             names, in_polars = tables.features(table), pl.from_pandas(table)
@@ -106,10 +106,13 @@ def main(only):
                 for interface, jobs in interfaces.items():
                     for name, run in jobs:
                         if not words or any(word in name for word in words):
-                            results.setdefault((name, interface), []).append(measure(run))
+                            found = measure(run)
+                            results.setdefault((name, interface), []).append(found)
+                            print(shape, rows, interface, name, duration(found[0]), file=sys.stderr)
         print(f"\n{shape}: {', '.join(f'{rows:,}' for rows in sizes)} rows; MiB at the largest")
         for (name, interface), found in results.items():
             times = "".join(f"{duration(taken):>10}" for taken, _ in found)
-            growth = found[2][0] / found[1][0] if len(found) == 3 else 0
+            growth = found[-1][0] / found[-2][0] if len(found) > 1 else 0
+            growth *= sizes[len(found) - 1] == 10 * sizes[len(found) - 2]
             flag = f"  grows {growth:.0f}×" if growth > TOO_FAST else ""
             print(f"{name:38}{interface:7}{times:30}{found[-1][1]:7.0f}{flag}", flush=True)

@@ -72,3 +72,19 @@ def test_extremely_skewed_values_still_make_a_tree():
         fd.DeweightedNeighborsRegressor(n_neighbors=1).fit(X, y).predict(X[-9:]).tolist()
         == y[-9:].tolist()
     )
+
+
+def test_many_dimensions_take_the_scan_and_equal_the_definition():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        rng.integers(3, size=(3300, 24)) / 10, columns=[f"x{j}" for j in range(24)]
+    )
+    table["kind"] = rng.choice(list("abc"), len(table))
+    table.loc[3299, ["x0", "kind"]] = 1e3, "unseen"
+    train, new, y = table.iloc[[*range(3000), *range(50)]], table[3000:], rng.normal(size=3050)
+    model = fd.DeweightedNeighborsRegressor().fit(train, y)
+    assert_allclose(
+        model.predict(new), by_definition(train, y, new, dict.fromkeys(table, 1), 25), atol=1e-10
+    )
+    assert model.neighbors_._scanner is not None
+    assert model.predict(new[:1].assign(x0=1e40)) == pytest.approx(y.mean())

@@ -1,7 +1,7 @@
 """What the linear remedies share: prediction, their limit, and the table of coefficients."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from fairdial.remedies.base import Remedy, parameters
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
-from fairdial.stats.design import Design, LinearModel
+from fairdial.stats.design import Design, LinearModel, suitable_threads
 from fairdial.stats.families import Family, Likelihood, Point, inverse_link
 from fairdial.tables.encoder import Feature
 
@@ -21,6 +21,10 @@ MAX_CODED_COLUMNS = 10_000
 @parameters
 class Linear(Remedy):
     alpha: float = 0.0
+
+    def _fit_on(self, training: Training, fit: Callable[[Training], list[Feature]]) -> Self:
+        with suitable_threads(training.columns):
+            return super()._fit_on(training, fit)
 
     def _check_size(self, features: Sequence[Feature], target: Target) -> None:
         check_number("alpha", self.alpha, 0)

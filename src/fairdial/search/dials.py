@@ -35,7 +35,7 @@ def obstacle(bench: Bench, method: str, asked_for: bool) -> str | None:
         except InputError as error:
             return str(error).rstrip(".")
     elif method != "forest":
-        width = sum(max(n, 1) for n in columns.n_levels) * target.n_outputs
+        width = columns.width * target.n_outputs
         if width > (MAX_CODED_COLUMNS if asked_for else 1000):
             return f"a linear model would have {width:,} coded columns"
         if method == "bounded-correlation" and target.n_classes > 2:

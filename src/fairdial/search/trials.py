@@ -12,7 +12,7 @@ from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
 from fairdial.stats.bounded import BoundedCorrelation
 from fairdial.stats.columns import Columns, Target, facing
-from fairdial.stats.design import Design
+from fairdial.stats.design import Design, suitable_threads
 from fairdial.stats.fair_ridge import FairRidge
 from fairdial.stats.families import Likelihood, Point, family_of, inverse_link
 from fairdial.stats.forest import grow_forest
@@ -25,7 +25,8 @@ Settings = dict[str, Any]
 
 def try_settings(bench: Bench, method: str, grid: list[Settings]) -> list[Candidate]:
     """Measure one method at each of these settings, which are its estimator's arguments."""
-    outputs = _TRIALS[method](bench, grid) if grid else []
+    with suitable_threads(bench.training.columns):
+        outputs = _TRIALS[method](bench, grid) if grid else []
     return [
         bench.measure(
             method,

@@ -9,6 +9,7 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.gauge import S_CORRELATION, Contrasts, Gauge, decide
 from fairdial.stats.metrics import CRITERIA, FN, RATES, TN
 from fairdial.stats.scaling import standardising
+from fairdial.stats.threads import single_blas
 
 _WIDTH = 0.02
 _AIM = 2.0
@@ -93,6 +94,7 @@ class Adjuster:
             moves = moves * (values * (1 - values) / width)[:, None]
         return self._pairs @ (self._averages @ values), -self._pairs @ (self._averages @ moves)
 
+    @single_blas()
     def meet(self, limit: float) -> Adjusted:
         """The adjustment for a limit or, if none is found, the one that comes nearest."""
         latest, z = self.plain, np.zeros(self._basis.shape[1])

@@ -4,22 +4,20 @@ Plain trees can be checked when a file is opened, and do not depend on scikit-le
 """
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import special
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from threadpoolctl import ThreadpoolController
 
 from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.binning import Binning, cut_points
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.forest import Forest
+from fairdial.stats.threads import without_openmp
 from fairdial.stats.tree_growing import MISSING_BIN
 
 _PRIOR_ROWS, _FOLDS = 10, 5
-_controller = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,7 @@ def boost(columns: Columns, target: Target, seed: int, rounds: list[int] | None 
             continue
         matrix[:, ~usable] = 0
         model = make_booster(outcome, bool(target.n_classes), seed, rounds[k] if rounds else None)
-        # OpenMP's threads would hang a process that forks later.
-        with _controller().limit(limits=1, user_api="openmp"):
+        with without_openmp():
             model.fit(matrix, outcome, sample_weight=target.weight)
         ensembles.append(as_forest(model, binning, level_bins))
     return Boosted(ensembles, target.n_classes)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.stats.families import Likelihood, Point
-from fairdial.stats.glm import solve
+from fairdial.stats.glm import Problem
 from fairdial.stats.scaling import standardising
 
-_STEPS, _MOST_TANGENTS = 10, 100
+_STEPS, _MOST_ROUNDS, _MOST_TANGENTS = 10, 20, 300
 
 
 class BoundedCorrelation:
@@ -15,8 +16,8 @@ class BoundedCorrelation:
 
     def __init__(self, likelihood: Likelihood, sensitive: Columns, alpha: float = 0.0) -> None:
         self.likelihood, design = likelihood, likelihood.design
-        self._penalty = design.ordinary_penalty(np.full(len(design.terms), alpha))
-        self._pins = design.redundancy(self._penalty)
+        penalty = design.ordinary_penalty(np.full(len(design.terms), alpha))
+        self._problem = Problem(likelihood, penalty, design.redundancy(penalty))
         self._covariance = design.gram / design.total
         self._covariance[0] = self._covariance[:, 0] = 0
         rows = [np.zeros((0, design.size))]
@@ -28,41 +29,53 @@ class BoundedCorrelation:
         self._with_s = np.vstack(rows)
         """cov(η, s)/sd(s) is this times the coefficients."""
         self._with_s[:, 0] = 0
-        self.plain = self._latest = solve(likelihood, self._penalty, self._pins)
+        self.plain = self._latest = self._problem.solve()
+        self._least = 1e-7 * self._deviation(self.plain.coefficients[0])
+        """A predictor that varies no more than this is a constant."""
 
-    def deviation(self, point: Point) -> float:
-        """sd(η)."""
-        beta = point.coefficients[0]
+    def _deviation(self, beta: Array) -> float:
         return float(np.sqrt(max(beta @ self._covariance @ beta, 0)))
-
-    def is_constant(self, point: Point) -> bool:
-        return self.deviation(point) <= 1e-7 * self.deviation(self.plain)
 
     def correlation(self, point: Point) -> float:
         """The largest in size."""
-        if self.is_constant(point):
-            return 0.0
-        return float(np.abs(self._with_s @ point.coefficients[0]).max(initial=0)) / self.deviation(
-            point
+        beta = point.coefficients[0]
+        deviation = self._deviation(beta)
+        return (
+            float(np.abs(self._with_s @ beta).max() / deviation) if deviation > self._least else 0.0
         )
+
+    def _cone(self, beta: Array, bound: float) -> Array:
+        """sd(η) lies above its tangent at β, so meeting the tangent's bound meets the true one."""
+        slope = self._covariance @ beta
+        tangent = bound * slope / np.sqrt(max(beta @ slope, 1e-300))
+        return np.vstack([self._with_s - tangent, -self._with_s - tangent])
 
     def fit(self, bound: float, steps: int = _STEPS) -> Point:
         """Lower the bound in steps: one big step would collapse to a constant."""
         if self.correlation(self.plain) <= bound:
             return self.plain
         point = self._latest if self.correlation(self._latest) > bound else self.plain
-        path = np.linspace(self.correlation(point), bound, steps + 1)[1:]
-        for step, limit in enumerate([*path, *[bound] * _MOST_TANGENTS]):
-            # sd(η) lies above its tangent, so meeting the tangent's bound meets the true one.
-            tangent = limit * (self._covariance @ point.coefficients[0]) / self.deviation(point)
-            cone = np.vstack([self._with_s - tangent, -self._with_s - tangent])
-            previous, point = (
-                point,
-                solve(self.likelihood, self._penalty, self._pins, point, cone=cone),
-            )
-            if self.is_constant(point):
+        path = list(np.linspace(self.correlation(point), bound, steps + 1)[1:])
+        # Least squares is its own quadratic model, so one factorisation serves all its steps.
+        rounds = [path] if self._problem.quadratic else [[limit] for limit in path]
+        for number, limits in enumerate([*rounds, *[[bound] * _MOST_TANGENTS] * _MOST_ROUNDS]):
+            previous, point = point, self._advance(point, limits)
+            if self._deviation(point.coefficients[0]) <= self._least:
                 return self.likelihood.null
-            if step >= steps and previous.deviance - point.deviance <= 1e-9 * point.deviance:
+            gain = self._problem.objective(previous) - self._problem.objective(point)
+            if number >= len(rounds) and gain <= 1e-8 * point.deviance:
                 break
-        self._latest = point
-        return point
+        self._latest = point if gain >= 0 else previous
+        return self._latest
+
+    def _advance(self, point: Point, limits: list[float]) -> Point:
+        """Follow the tangent on the quadratic model, which is cheap, then solve the last exactly."""
+        beta = start = point.coefficients[0]
+        if len(limits) > 1:
+            model = self._problem.model_at(point)
+            for limit in limits[:-1]:
+                before, beta = beta, start + model.step(self._cone(beta, limit))
+                settled = np.abs(beta - before).max() <= 1e-6 * np.abs(beta[1:]).max()
+                if settled and limit == limits[-1]:
+                    break
+        return self._problem.solve(point, self._cone(beta, limits[-1]))

@@ -23,6 +23,11 @@ class Columns:
     def __iter__(self) -> Iterator[tuple[Array, int]]:
         return zip(self.arrays, self.n_levels, strict=True)
 
+    @property
+    def width(self) -> int:
+        """The number of coded columns, with one for each level."""
+        return sum(max(n_levels, 1) for n_levels in self.n_levels)
+
     def take(self, rows: Array) -> "Columns":
         """The rows at these positions."""
         return Columns([array[rows] for array in self.arrays], self.n_levels, len(rows))

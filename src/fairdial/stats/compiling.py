@@ -11,12 +11,18 @@ from fairdial import progress
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """A serial kernel that frees the GIL, cached on disk wherever a folder can be written."""
+    options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(F, numba.njit(function, nogil=True, error_model="numpy", cache=True))
+        return cast(F, numba.njit(function, cache=True, **options))
     except RuntimeError:
-        return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+        return cast(F, numba.njit(function, **options))
+
+
+def summing(function: F) -> F:
+    """A kernel that may add in any order, which lets it use vector instructions."""
+    return kernel(function, fastmath={"reassoc"})
 
 
 def inlined(function: F) -> F:

@@ -1,5 +1,6 @@
 """The design matrix of a linear model, without ever spelling out a category's indicators."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,14 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.stats.compiling import kernel
 from fairdial.stats.scaling import standardising
+from fairdial.stats.threads import single_blas
 
 _BLOCK = 8192
+
+
+def suitable_threads(columns: Columns) -> AbstractContextManager[None]:
+    """The setting for fits on these columns: only wide ones gain from BLAS's threads."""
+    return single_blas(columns.width < 300)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.design import Design
 from fairdial.stats.families import Family, Likelihood, Point, inverse_link
-from fairdial.stats.glm import solve
+from fairdial.stats.glm import Problem
 from fairdial.stats.ranks import balance
 from fairdial.stats.ridge import deweighted_ridge
 from fairdial.stats.separation import separating_effects
@@ -113,7 +113,7 @@ class FairRidge:
             # The floor settles collinear attributes.
             matrix = self._fixed + max(penalty, 1e-12 * self._unit) * self._variance
             matrix += (1 - kept) * self._separating
-            point = solve(self.likelihood, matrix, self._pins, start, free)
+            point = Problem(self.likelihood, matrix, self._pins, free).solve(start)
             if not kept:
                 self._fits[kept] = FairFit(point, np.inf, 0.0)
             else:

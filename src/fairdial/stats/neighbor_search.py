@@ -1,4 +1,4 @@
-"""The kernels of a k-d tree whose distance also compares categories, and which keeps all ties.
+"""Kernels that find neighbours, by a k-d tree or by a scan, under a distance with categories.
 
 Column j adds min((a − b)², cap[j]) to a squared distance. A number has no cap. A category's codes
 lie √cap apart, so that any mismatch adds its cap, and the distance to a box needs no other rule.
@@ -7,7 +7,8 @@ lie √cap apart, so that any mismatch adds its cap, and the distance to a box n
 import numpy as np
 
 from fairdial.stats.arrays import Array
-from fairdial.stats.compiling import inlined, kernel
+from fairdial.stats.compiling import inlined, kernel, summing
+from fairdial.stats.nearest import admit, average
 
 _U = np.uint64
 _LEAF = 48
@@ -75,30 +76,6 @@ def _to_box(boxes: Array, node: int, queries: Array, query: int, caps: Array) ->
     return total
 
 
-@inlined
-def _push(heap: Array, size: int, distance: float, weight: float) -> None:
-    while size and heap[(size - 1) >> 1, 0] < distance:
-        parent = (size - 1) >> 1
-        heap[size, 0], heap[size, 1] = heap[parent, 0], heap[parent, 1]
-        size = parent
-    heap[size, 0], heap[size, 1] = distance, weight
-
-
-@inlined
-def _replace_top(heap: Array, size: int, distance: float, weight: float) -> None:
-    at = _U(0)
-    while True:
-        child = _U(2) * at + _U(1)
-        if child >= size:
-            break
-        child += _U((child + _U(1) < size) & (heap[child + _U(1), 0] > heap[child, 0]))
-        if heap[child, 0] <= distance:
-            break
-        heap[at, 0], heap[at, 1] = heap[child, 0], heap[child, 1]
-        at = child
-    heap[at, 0], heap[at, 1] = distance, weight
-
-
 @kernel
 def search(
     points: Array,
@@ -108,18 +85,12 @@ def search(
     boxes: Array,
     queries: Array,
     k: float,
-    tie: float,
     means: Array,
-) -> None:
-    """For each query, the mean of `values[:, 1:]` over a weight (`values[:, 0]`) of k.
-
-    Rows whose distance is within `tie` of the k-th share the places that remain.
-    """
-    n, n_sums = points.shape[1], values.shape[1]
-    heap, met, met_rows = np.zeros((n + 2, 2)), np.zeros(n), np.zeros(n, np.uint32)
-    waiting, waiting_gap = np.zeros(len(nodes), np.int64), np.zeros(len(nodes))
-    distances, sums = np.zeros(_LEAF), np.zeros((2, n_sums))
-    enough = k * (1 - 1e-12)
+) -> int:
+    """Fill `means` for each query, and return how many distances that took."""
+    n, measured = points.shape[1], 0
+    heap, met, distances = np.empty((n + 2, 2)), np.empty((n, 2)), np.empty(_LEAF)
+    waiting, waiting_gap = np.empty(len(nodes), np.int64), np.empty(len(nodes))
     for query in range(len(queries)):
         size, held, n_met, reach = 0, 0.0, 0, np.inf
         depth, waiting[0], waiting_gap[0] = 1, 0, 0.0
@@ -145,36 +116,56 @@ def search(
                 for i in range(count):
                     square = (points[j, start + i] - value) ** 2
                     distances[i] += square if square < cap else cap
+            measured += np.int64(count)
             for i in range(count):
-                distance = distances[i]
-                if distance > reach:
-                    continue
-                met[n_met], met_rows[n_met] = distance, start + i
-                n_met += 1
-                weight = values[start + i, 0]
-                if held >= enough and distance >= heap[0, 0]:
-                    continue
-                held += weight
-                if size and distance < heap[0, 0] and held - heap[0, 1] >= enough:
-                    held -= heap[0, 1]
-                    _replace_top(heap, size, distance, weight)
-                else:
-                    _push(heap, size, distance, weight)
-                    size += 1
-                while held - heap[0, 1] >= enough:
-                    held -= heap[0, 1]
-                    size -= 1
-                    _replace_top(heap, size, heap[size, 0], heap[size, 1])
-                if held >= enough:
-                    reach = (np.sqrt(heap[0, 0]) * (1 + 1e-14) + tie) ** 2
+                if distances[i] <= reach:
+                    met[n_met, 0], met[n_met, 1] = distances[i], start + i
+                    n_met += 1
+                    weight = values[start + i, 0]
+                    size, held, reach = admit(heap, size, held, reach, distances[i], weight, k)
+        average(met[:n_met], values, heap[0, 0], reach, k, means[query])
+    return measured
 
-        nearer = max(np.sqrt(heap[0, 0]) * (1 - 1e-14) - tie, 0.0) ** 2
-        for j in range(n_sums):
-            sums[0, j] = sums[1, j] = 0
-        for i in range(n_met):
-            if met[i] <= reach:
-                for j in range(n_sums):
-                    sums[_U(met[i] >= nearer), j] += values[met_rows[i], j]
-        share = (k - sums[0, 0]) / sums[1, 0]
-        for j in range(1, n_sums):
-            means[query, j - 1] = (sums[0, j] + share * sums[1, j]) / k
+
+@summing
+def _distance(rows: Array, row: int, queries: Array, query: int, caps: Array) -> float:
+    total = 0.0
+    for j in range(len(caps)):
+        square = (rows[row, j] - queries[query, j]) ** 2
+        total += square if square < caps[j] else caps[j]
+    return total
+
+
+@kernel
+def scan(
+    rows: Array,
+    caps: Array,
+    values: Array,
+    categories: Array,
+    codes: Array,
+    queries: Array,
+    floors: Array,
+    k: float,
+    means: Array,
+) -> None:
+    """`search` without a tree, measuring only the `rows` that a cheap lower bound lets through.
+
+    `floors` (queries, rows) bounds the numbers' part. `codes` are the `categories`' columns.
+    """
+    heap, met = np.empty((len(rows) + 2, 2)), np.empty((len(rows), 2))
+    for query in range(len(queries)):
+        size, held, n_met, reach = 0, 0.0, 0, np.inf
+        for position in range(len(categories)):
+            j = categories[position]
+            code, cap = queries[query, j], np.float32(caps[j] * (1 - 1e-4))
+            for i in range(len(rows)):
+                floors[query, i] += cap * np.float32(codes[position, i] != code)
+        for i in range(len(rows)):
+            if floors[query, i] > reach:
+                continue
+            distance = _distance(rows, i, queries, query, caps)
+            if distance <= reach:
+                met[n_met, 0], met[n_met, 1] = distance, i
+                n_met += 1
+                size, held, reach = admit(heap, size, held, reach, distance, values[i, 0], k)
+        average(met[:n_met], values, heap[0, 0], reach, k, means[query])

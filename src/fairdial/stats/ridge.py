@@ -4,7 +4,7 @@ import numpy as np
 
 from fairdial.stats.arrays import Array
 from fairdial.stats.families import Likelihood, Point
-from fairdial.stats.glm import solve
+from fairdial.stats.glm import Problem
 
 
 def deweighted_ridge(
@@ -15,4 +15,4 @@ def deweighted_ridge(
     deweighting = design.spread_penalty(1 / np.maximum(weights, 1e-12) - 1)
     ordinary = design.ordinary_penalty(np.full(len(weights), alpha))
     penalty = np.kron(curvature, deweighting) + np.kron(np.eye(len(curvature)), ordinary)
-    return solve(likelihood, penalty, design.redundancy(deweighting + ordinary), start)
+    return Problem(likelihood, penalty, design.redundancy(deweighting + ordinary)).solve(start)

@@ -1,11 +1,13 @@
 """Serial kernels under a thread pool: unlike numba's own threads, this survives a fork."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import copy_context
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,6 +18,44 @@ def _cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+@cache
+def _controller(kind: str) -> Any:
+    import scipy.linalg  # noqa: F401  (the controller finds only what is loaded)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api=kind)
+
+
+def without_openmp() -> AbstractContextManager[Any]:
+    """Keep OpenMP to the calling thread. Its own threads would hang a process that forks later."""
+    return _controller("openmp").limit(limits=1)
+
+
+_blas_users: list[Any] = []
+_blas_lock = threading.Lock()
+
+
+@contextmanager
+def single_blas(applies: bool = True) -> Iterator[None]:
+    """Keep BLAS to one thread.
+
+    NumPy and SciPy each bring a pool of spinning threads, and on small matrices the two pools cost
+    each other milliseconds a call. The setting is the process's, so the last to leave restores it.
+    """
+    if not applies:
+        yield
+        return
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else _controller("blas").limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limiter = _blas_users.pop()
+            if not _blas_users:
+                limiter.restore_original_limits()
 
 
 def thread_count(n_jobs: int | None) -> int:

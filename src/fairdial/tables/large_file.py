@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 
 from fairdial.stats.arrays import Array
 from fairdial.tables import engines
-from fairdial.tables.cells.column import NO_VALUE, is_text, trimmed
+from fairdial.tables.cells.column import NO_VALUE, is_text
 from fairdial.tables.engines import DUCKDB, LargeTable, Query, aliases, require_numbers
-from fairdial.tables.files.delimited import connect
+from fairdial.tables.files.delimited import connect, misread
 from fairdial.tables.files.formats import explaining
 from fairdial.tables.files.source import literal_path
 from fairdial.tables.reader import File, Named, Reader, no_rows
@@ -98,9 +98,7 @@ class _LargeFile(LargeTable):
         except (duckdb.InvalidInputException, duckdb.ConversionException):
             return None
         for name, alias in zip(labels, aliases(labels, ()), strict=True):
-            # A repeated header, or a quote after a space, which DuckDB takes for a label's text.
-            texts = [] if self._reader.source.typed else trimmed(found[alias].unique()).to_pylist()
-            if any(text == name or text.startswith('"') for text in texts if text):
+            if not self._reader.source.typed and misread(found[alias], name):
                 return None
         return found
 

@@ -169,12 +169,15 @@ class Reader:
         """These columns, whole."""
         if not positions:
             raise InputError("No column is left to read. Check columns= and drop=.")
-        batches = [batch.columns for batch in self.source.batches(positions)]
-        if not batches:
-            raise no_rows()
+        whole = self.source.at_once(positions)
+        if whole is None:
+            batches = [batch.columns for batch in self.source.batches(positions)]
+            if not batches:
+                raise no_rows()
+            whole = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
         columns = {}
-        for position, chunks in zip(positions, zip(*batches, strict=True), strict=True):
-            series = self.typed(position, self.column(position), pa.chunked_array(chunks))
+        for position, cells in zip(positions, whole, strict=True):
+            series = self.typed(position, self.column(position), cells)
             if position not in self.source.unnamed or series.notna().any():
                 columns[series.name] = series
         frame = pd.DataFrame(columns, copy=False)

@@ -48,11 +48,30 @@ class ColumnReader:
             column = column.combine_chunks()
         if not is_text(column.type):
             series = column.to_pandas(date_as_object=False)
+        elif (decimals := self._plain_decimals(column)) is not None:
+            series = pd.Series(decimals)
         else:
             series = self._read_text(column, counts)
         if self.categorical and series.dtype.kind in "iufM":
             series = series.astype("category")
         return series.rename(self.name)
+
+    def _plain_decimals(self, column: pa.Array) -> Array | None:
+        """A short cut for the commonest long column: finite numbers that show a decimal point."""
+        if self.kind not in (None, "number") or self.decimal == "," or len(column) < 1000:
+            return None
+        head = column[:100].cast(pa.large_string()).fill_null("")
+        if numbers.shown_marks(numbers.readable(head)) != ["."]:
+            return None
+        try:
+            texts = column.cast(pa.large_string())
+            values = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
+        if not pc.all(pc.is_finite(values)).as_py():
+            return None
+        self.decimal = "."
+        return values.to_numpy(zero_copy_only=False, writable=True)
 
     def _read_text(self, column: pa.Array, counts: Array | None) -> pd.Series:
         coded = column.cast(pa.large_string()).fill_null("").dictionary_encode()

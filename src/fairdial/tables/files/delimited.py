@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairdial.errors import InputError
 from fairdial.tables.files.layout import HEAD_ROWS, Layout, Row, is_blank, is_total
@@ -20,6 +22,7 @@ from fairdial.tables.table import name_key
 
 _LONGEST_CELL = 2**24
 _TAIL_BYTES = 2**16
+_WORTH_A_SCAN = 2_000_000
 
 
 def connect(**settings: str) -> duckdb.DuckDBPyConnection:
@@ -35,6 +38,8 @@ def open_delimited(file: TextFile, named: Sequence[Any]) -> Source:
     source = layout.source(delimiter)
     source.n_bytes = file.n_bytes
     source.scan = partial(_scan, file, delimiter, layout)
+    if file.n_bytes > _WORTH_A_SCAN:
+        source.at_once = partial(_at_once, source)
     return source
 
 
@@ -102,6 +107,36 @@ def _scan(
         [(cell or "").strip() for cell in row] for row in relation.limit(len(ours)).fetchall()
     ]
     return relation.project(", ".join(names[k] for k in positions)) if ours == theirs else None
+
+
+def _at_once(source: Source, positions: Sequence[int]) -> list[pa.ChunkedArray] | None:
+    """These columns by DuckDB's scan, unless some row needs the layout's rules."""
+    assert source.scan is not None
+    try:
+        with connect() as connection:
+            relation = source.scan(connection, positions)
+            table = None if relation is None else relation.to_arrow_table()
+    except duckdb.Error:
+        return None
+    if table is None or not len(table):
+        return None
+    columns = [column.cast(pa.large_string()).fill_null("") for column in table.columns]
+    doubtful = columns
+    for k in range(len(columns)):
+        blank = pc.match_substring_regex(doubtful[k], r"^[^\pL\pN]*$")
+        doubtful = [column.filter(blank) for column in doubtful]
+        if not len(doubtful[0]):
+            break
+    else:
+        return None  # a row that may be blank
+    names = (source.names[position] for position in positions)
+    return None if any(map(misread, columns, names)) else columns
+
+
+def misread(texts: Any, name: str) -> bool:
+    """Whether scanned cells hold a repeat of the header, or a quote that followed a space."""
+    texts = pc.utf8_trim_whitespace(texts)
+    return bool(pc.any(pc.or_(pc.equal(texts, name), pc.starts_with(texts, '"'))).as_py())
 
 
 def _may_close_with_total(file: TextFile, delimiter: str) -> bool:

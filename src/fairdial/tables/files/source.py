@@ -46,6 +46,8 @@ class Source:
     n_bytes: int = 0
     """The size, in whichever of the two the format tells without being read; the other is 0."""
     scan: Scan | None = None
+    at_once: Callable[[Sequence[int]], list[pa.ChunkedArray] | None] = lambda positions: None
+    """A quicker way to all the rows of `batches`, or None where there is none."""
 
 
 def literal_path(path: Path) -> str:
