@@ -90,7 +90,8 @@ def test_new_rows_are_read_with_the_types_of_the_fit(fairdial):
     ran = fairdial("predict m.fairdial new.csv")
     new = {"zip": ["007", "7", "8"], "band": [1.5, 2, 2], "pay": [1200.5, None, 3]}
     new["day"] = pd.to_datetime(["2024-01-31", "2024-02-01", "2024-02-02"])
-    assert [line.rpartition(";")[0] for line in ran.out.splitlines()[:3]] == lines
+    inert = [line.replace("=A1", "'=A1") for line in lines]
+    assert [line.rpartition(";")[0] for line in ran.out.splitlines()[:3]] == inert
     found = pd.read_csv(io.StringIO(ran.out), sep=";", decimal=",")["prediction"]
     np.testing.assert_allclose(found, model.predict(pd.DataFrame(new)), rtol=1e-12)
     assert '"zip" has a value that the model never saw in 1 row' in ran.err

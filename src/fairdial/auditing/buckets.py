@@ -12,7 +12,7 @@ from fairdial.stats.arrays import Array, divide, quantiles, sum_by
 from fairdial.tables.groups import Grouping
 
 _STEPS = 128
-"""The buckets, of equal width, between one knot and the next."""
+"""The number of buckets, of equal width, between one quantile and the next."""
 _TAIL = np.array([0, 1 / 1024, 1 / 128, 1 / 32])
 _SHARES = np.concatenate([_TAIL, np.arange(1, 16) / 16, 1 - _TAIL])
 _SPLIT_AT_ONCE = 16
@@ -23,6 +23,8 @@ class Buckets:
     """No bucket straddles the threshold, a calibration bin's edge or an end of [0, 1]."""
 
     knots: Array
+    widths: Array
+    """Shape (knots − 1,): the width of the buckets from each knot to the next."""
     threshold: float
     higher: bool
     exact: tuple[float, float] | None = None
@@ -32,10 +34,24 @@ class Buckets:
     def near(cls, sample: Array, threshold: float | None, higher: bool) -> "Buckets":
         sample = sample[np.isfinite(sample)]
         knots = np.unique(quantiles(sample, _SHARES)) if len(sample) else np.array([0.0, 1.0])
-        return cls(knots, 0.5 if threshold is None else threshold, higher)
+        # Every knot costs each row a comparison, so drop those where the density runs on evenly.
+        below = np.searchsorted(np.sort(sample), knots, side="right") / max(len(sample), 1)
+        heaps = below - np.searchsorted(np.sort(sample), knots) / max(len(sample), 1) > 1e-4
+        density, kept = np.diff(below) / np.diff(knots), [0]
+        for k in range(1, len(density)):
+            joined = density[kept[-1] : k + 1]
+            if heaps[k] or joined.max() > 2 * joined.min():
+                kept.append(k)
+        ends = np.unique([*kept, len(knots) - 1])
+        widths = np.diff(knots[ends]) / (_STEPS * np.diff(ends))
+        return cls(knots[ends], widths, 0.5 if threshold is None else threshold, higher)
 
     def with_knots(self, knots: Array) -> "Buckets":
-        return replace(self, knots=np.union1d(self.knots, knots))
+        knots = np.union1d(self.knots, knots)
+        before = np.r_[np.inf, self.widths, np.inf][
+            np.searchsorted(self.knots, knots[:-1], "right")
+        ]
+        return replace(self, knots=knots, widths=np.minimum(before, np.diff(knots) / _STEPS))
 
     def keys(self, score: Any) -> dict[str, Any]:
         """The expressions to group by. A missing score's bucket is −1."""
@@ -55,15 +71,15 @@ class Buckets:
             middle = (first + last + 1) // 2
             below, above = self._search(score, first, middle - 1), self._search(score, middle, last)
             return nw.when(score < float(self.knots[middle])).then(below).otherwise(above)
-        base = float((first + 1) * (_STEPS + 1))
+        steps = np.ceil(np.diff(self.knots) / self.widths) + 2
+        base = float(first >= 0) + float(steps[: max(first, 0)].sum())
         if first < 0:
             return nw.lit(base)
         start = float(self.knots[first])
         if first == len(self.knots) - 1:
             return (score > start).cast(nw.Float64) + base
         # Rounding up gives a heap of equal scores at a knot a bucket of its own.
-        width = float(self.knots[first + 1]) - start
-        return ((score - start) / width * _STEPS).ceil() + base
+        return ((score - start) / float(self.widths[first])).ceil() + base
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,10 @@ class Problem:
                 if length < 1e-12:
                     return point
                 trial = likelihood.at(point.coefficients + length * step)
+            if cone is None and length == 1 and value - self.objective(trial) > 1.2 * promised:
+                # A separating level gains more than promised, and would creep on by 1 a step.
+                longer = likelihood.at(point.coefficients + 4 * step)
+                trial = min(trial, longer, key=self.objective)
             point, value = trial, self.objective(trial)
         raise FairdialError("The linear fit did not converge. Try a small alpha=.")
 

@@ -53,11 +53,15 @@ MEANS = {
     "mean_prediction": Mean(lambda prediction, outcome: prediction, needs_outcome=False),
     "mean_error": Mean(lambda prediction, outcome: prediction - outcome),
     "mae": Mean(lambda prediction, outcome: _absolute(prediction - outcome)),
-    "mse": Mean(lambda prediction, outcome: (prediction - outcome) ** 2, squared=True),
+    "mse": Mean(lambda prediction, outcome: _square(prediction - outcome), squared=True),
 }
 BRIER = MEANS["mse"]
 
 ALIASES = {"recall": "tpr", "sensitivity": "tpr"}
+
+
+def _square(values: Any) -> Any:
+    return values * values  # an engine's power function is several times slower
 
 
 def _absolute(values: Any) -> Any:
