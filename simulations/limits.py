@@ -7,17 +7,19 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import fairdial as fd
 
-PEOPLE = 300_000
+PEOPLE = 200_000
 CASES = [
     # criterion, limit, sample size, two groups only, comfortably reachable
-    ("demographic_parity", 0.05, 6000, True, True),
-    ("demographic_parity", 0.08, 6000, False, True),
-    ("equalized_odds", 0.12, 6000, True, True),
-    ("s_correlation", 0.05, 6000, False, True),
+    ("demographic_parity", 0.05, 4000, True, True),
+    ("demographic_parity", 0.09, 4000, False, True),
+    ("equalized_odds", 0.12, 4000, True, True),
+    ("s_correlation", 0.05, 4000, False, True),
     ("demographic_parity", 0.04, 3000, False, False),
+    ("equal_opportunity", 0.03, 3000, True, False),
 ]
 
 
@@ -45,6 +47,7 @@ def repeat(criterion, limit, size, two_groups, repeats, methods=None):
             criterion=criterion,
             limit=limit,
             methods=methods,
+            n_jobs=1,
             random_state=seed,
         )
         model = result.model
@@ -56,8 +59,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=100)
     repeats, rows = parser.parse_args().repeats, []
-    for criterion, limit, size, two_groups, comfortable in CASES:
-        found = repeat(criterion, limit, size, two_groups, repeats)
+    runs = Parallel(n_jobs=-1)(delayed(repeat)(*case[:4], repeats) for case in CASES)
+    for (criterion, limit, size, two_groups, comfortable), found in zip(CASES, runs, strict=True):
         chosen = found[~np.isnan(found)]
         rows.append(
             {
@@ -71,7 +74,6 @@ def main():
                 "mean": chosen.mean() if len(chosen) else np.nan,
             }
         )
-        print(rows[-1], flush=True)
     print(pd.DataFrame(rows).round(3).to_string(index=False))
 
 

@@ -22,7 +22,7 @@ matplotlib.use("agg")
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SET_UP = ("uv", "pip", "git", "cd")
+SET_UP = ("./run", "pip", "git", "cd")
 STATUS = re.compile(r"#.*\bexits? (?:with )?(\d)")
 """A command that is meant to fail says so in a comment: `# exits with 1`."""
 

@@ -213,3 +213,12 @@ def test_a_separating_level_does_not_bring_s_back(coding):
     score = fd.FairRidgeClassifier(sensitive="s", unfairness=0).fit(X, y).predict_proba(X)[:, 1]
     assert y[s].mean() - y[~s].mean() > 0.35
     assert abs(score[s].mean() - score[~s].mean()) < 0.03
+
+
+def test_groups_coded_as_numbers_are_groups(numbers):
+    X, y = numbers
+    coded = X.assign(s=X["s"].map({"a": 2, "b": 0, "c": 7}))
+    model = fd.FairRidgeClassifier(sensitive="s", unfairness=0.05)
+    assert_allclose(
+        model.fit(coded, y > 0).predict_proba(coded), model.fit(X, y > 0).predict_proba(X)
+    )

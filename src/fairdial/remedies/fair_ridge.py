@@ -20,6 +20,7 @@ from fairdial.stats.families import Family, family_of
 from fairdial.tables.encoder import Feature, learn_feature
 from fairdial.tables.labels import find_label, same_label
 from fairdial.tables.table import matching_names
+from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 
 @parameters
@@ -36,7 +37,7 @@ class _FairRidge(Linear):
     def _dial(self, training: Training) -> tuple[FairRidge, list[Feature], list[int]]:
         """The fits along the dial, their features (S first), and S's reference levels."""
         check_choice("definition", self.definition, DEFINITIONS)
-        attributes, arrays = zip(*map(learn_feature, training.sensitive_series()), strict=True)
+        attributes, arrays = zip(*map(learn_attribute, training.sensitive_series()), strict=True)
         features, columns = [*attributes, *training.features], training.columns
         self._check_size(features, training.target)
         for feature, array in zip(attributes, arrays, strict=True):
@@ -45,11 +46,6 @@ class _FairRidge(Linear):
                     f"{quoted(feature.name)} is missing (NaN) in some rows, and fair ridge needs "
                     "it in all. Leave those rows out or, if it holds codes, name it in "
                     "categorical=."
-                )
-            if not feature.levels and 2 < len(np.unique(array[:2000])) <= 20:
-                training.notes.append(
-                    f"{quoted(feature.name)} was taken as a quantity. If its numbers are codes, "
-                    "name it in categorical=."
                 )
         references = self._references(attributes, arrays, training)
         n_levels = [len(feature.levels) for feature in features]
@@ -145,6 +141,12 @@ class _FairRidge(Linear):
         return CoefficientPath(pd.concat(blocks, ignore_index=True), ordered_notes(training.notes))
 
 
+def learn_attribute(series: pd.Series) -> tuple[Feature, Array]:
+    """A sensitive attribute's coding. A few whole numbers are groups, as they are in an audit."""
+    codes = kind_of(series) == "number" and not is_continuous(series)
+    return learn_feature(series, categorical=codes and not (as_numbers(series) % 1 > 0).any())
+
+
 def largest_level(feature: Feature, codes: Array, weight: Array | None) -> int:
     """The default reference: the largest group that is known."""
     if not feature.levels:
@@ -174,7 +176,8 @@ class FairRidgeClassifier(Classifier, _FairRidge):
     Parameters
     ----------
     sensitive
-        Columns of X. A numeric one is a quantity unless it is named in `categorical`.
+        Columns of X. A numeric one is a quantity, unless it has at most 20 whole numbers or is
+        named in `categorical`.
     unfairness
         The bound, from 0 to 1.
     definition

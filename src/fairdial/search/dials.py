@@ -77,7 +77,9 @@ def _limits(bench: Bench, limit: float | None) -> list[Settings]:
     limits = [] if limit is None else [limit]
     if np.isfinite(contrasts.supported):
         grid = np.linspace(contrasts.supported, MARGIN * contrasts.error.max(), 11)[1:]
-        limits += map(_rounded, grid)
+        # A setting just past the user's limit would meet it on the thinnest margin, and win.
+        near = (-1.0, -1.0) if limit is None else (limit, limit + contrasts.error.max())
+        limits += [value for value in map(_rounded, grid) if not near[0] < value < near[1]]
     grid_settings = [{"limit": value} for value in sorted(set(limits), reverse=True)]
     return grid_settings if bench.estimator is not None else [{"limit": None}, *grid_settings]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairdial.remedies.bounded_correlation import sensitive_columns
-from fairdial.remedies.fair_ridge import largest_level
+from fairdial.remedies.fair_ridge import largest_level, learn_attribute
 from fairdial.search.bench import Bench, Candidate, Fold
 from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
@@ -18,7 +18,6 @@ from fairdial.stats.families import Likelihood, Point, family_of, inverse_link
 from fairdial.stats.forest import grow_forest
 from fairdial.stats.neighbors import place_neighbors
 from fairdial.stats.ridge import deweighted_ridge
-from fairdial.tables.encoder import learn_feature
 
 Settings = dict[str, Any]
 
@@ -117,7 +116,7 @@ def _ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
 def fair_ridge_dial(bench: Bench, alpha: float, rows: Array) -> tuple[FairRidge, Columns]:
     """The dial fitted on these rows, and all the rows' columns with S first."""
     training = bench.training
-    coded = [learn_feature(series) for series in training.sensitive_series()]
+    coded = [learn_attribute(series) for series in training.sensitive_series()]
     columns = Columns(
         [*(array for _, array in coded), *training.columns.arrays],
         [*(len(feature.levels) for feature, _ in coded), *training.columns.n_levels],

@@ -77,11 +77,13 @@ def map_threads(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None =
         for item in items:
             pending.append(pool.submit(copy_context().run, work, item))
             if len(pending) > 2 * threads:
-                yield pending.popleft().result()
+                yield pending[0].result()
+                pending.popleft()
         while pending:
-            yield pending.popleft().result()
+            yield pending[0].result()
+            pending.popleft()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=not pending, cancel_futures=True)
 
 
 def blocks(total: int, size: int) -> list[slice]:
