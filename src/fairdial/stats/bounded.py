@@ -69,7 +69,7 @@ class BoundedCorrelation:
         return self._latest
 
     def _advance(self, point: Point, limits: list[float]) -> Point:
-        """Follow the tangent on the quadratic model, which is cheap, then solve the last exactly."""
+        """Follow the tangent on the cheap quadratic model, then solve the last exactly."""
         beta = start = point.coefficients[0]
         if len(limits) > 1:
             model = self._problem.model_at(point)

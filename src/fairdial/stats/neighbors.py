@@ -81,7 +81,7 @@ class Neighbors:
 
 
 class _Scanner:
-    """In many dimensions, bounds every distance by |p|² − 2p·q + |q|² in float32, less its error."""
+    """Bounds every distance by |p|² − 2p·q + |q|² in float32, less its error."""
 
     def __init__(self, points: Array, caps: Array, values: Array, k: float) -> None:
         self._numeric, self._k = np.isinf(caps), k
