@@ -34,7 +34,7 @@ class BoundedCorrelation:
         """A predictor that varies no more than this is a constant."""
 
     def _deviation(self, beta: Array) -> float:
-        return float(np.sqrt(max(beta @ self._covariance @ beta, 0)))
+        return float(np.sqrt(np.maximum(beta @ self._covariance @ beta, 0)))
 
     def correlation(self, point: Point) -> float:
         """The largest in size."""
@@ -47,7 +47,7 @@ class BoundedCorrelation:
     def _cone(self, beta: Array, bound: float) -> Array:
         """sd(η) lies above its tangent at β, so meeting the tangent's bound meets the true one."""
         slope = self._covariance @ beta
-        tangent = bound * slope / np.sqrt(max(beta @ slope, 1e-300))
+        tangent = bound * slope / np.sqrt(np.maximum(beta @ slope, 1e-300))
         return np.vstack([self._with_s - tangent, -self._with_s - tangent])
 
     def fit(self, bound: float, steps: int = _STEPS) -> Point:

@@ -116,7 +116,7 @@ def search(
                 for i in range(count):
                     square = (points[j, start + i] - value) ** 2
                     distances[i] += square if square < cap else cap
-            measured += np.int64(count)
+            measured += nodes[node, 1] - nodes[node, 0]
             for i in range(count):
                 if distances[i] <= reach:
                     met[n_met, 0], met[n_met, 1] = distances[i], start + i

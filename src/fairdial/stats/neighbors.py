@@ -101,7 +101,7 @@ class _Scanner:
         floors = np.empty((min(size, len(queries)), self._points.shape[1]), np.float32)
         for part in blocks(len(queries), size):
             # A query too far out for float32 gets floors of 0, which let every row through.
-            near = (np.abs(queries[part]) < 1e15).all(axis=1)[:, None]
+            near = np.all(np.abs(queries[part]) < 1e15, axis=1, keepdims=True)
             extended = self._extended(np.where(near, queries[part], 0), 1) * near
             own = np.matmul(extended, self._points, out=floors[: len(extended)])
             scan(*self._fixed, queries[part], own, self._k, means[part])

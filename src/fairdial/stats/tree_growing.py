@@ -263,7 +263,7 @@ def order_levels(
     for column in range(len(codes)):
         # Rounding to float32 keeps equal means equal.
         present = [
-            (np.float32(sums[by_age[age], 1] / sums[by_age[age], 0]), age)
+            (float(np.float32(sums[by_age[age], 1] / sums[by_age[age], 0])), age)
             for age in range(firsts[column], firsts[column + 1])
             if sums[by_age[age], 0] > 0
         ]
