@@ -40,6 +40,7 @@ class Adjuster:
     to agree with the hard figures at the latest point.
     """
 
+    @single_blas()
     def __init__(self, scores: Array, terms: Array, gauge: Gauge, threshold: float) -> None:
         self.scores, self.terms, self._gauge, self._threshold = scores, terms, gauge, threshold
         target, n = gauge.target, len(scores)

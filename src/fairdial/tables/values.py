@@ -41,6 +41,7 @@ def as_numbers(series: pd.Series) -> Array:
 
 
 def _convert(series: pd.Series) -> Array:
+    kind_of(series)  # refuses complex numbers
     inferred = pd.api.types.infer_dtype(series, skipna=True)
     if inferred in _DATES:
         series = pd.to_datetime(series, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
