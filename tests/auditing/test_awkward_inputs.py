@@ -326,3 +326,16 @@ def test_intervals_hold_their_figures_on_any_small_table(rows, reference, weight
     ]:
         assert not ((table[low] > table[value] + 1e-9) | (table[high] < table[value] - 1e-9)).any()
     assert not (audit.disparities["p_value"] > 1).any()
+
+
+def test_nobody_got_the_favourable_label():
+    audit = fd.audit(sensitive=list("ab"), prediction=["rejected"] * 2, favorable="hired")
+    assert audit.impact["rate"].tolist() == [0, 0]
+    assert audit.notes[0].startswith('Warning: every row is "rejected"')
+
+
+def test_a_side_of_the_scores_is_not_read_off_separate_decisions():
+    audit = fd.audit(
+        sensitive=list("aabb"), prediction=[0, 0, 1, 1], score=[9, 8, 2, 1], favorable="high"
+    )
+    assert audit.impact["rate"].tolist() == [1, 0]

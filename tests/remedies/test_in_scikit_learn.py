@@ -73,7 +73,8 @@ def test_from_threads(make, X, outcomes):
 
     with ThreadPoolExecutor(4) as pool:
         for method, found in zip([*METHODS] * 2, pool.map(predicted, [*METHODS] * 2), strict=True):
-            assert_array_equal(found, predicted(method))
+            # The number of BLAS threads is shared by the process, and changes the rounding.
+            assert_allclose(found, predicted(method), atol=1e-10)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")

@@ -222,3 +222,13 @@ def test_groups_coded_as_numbers_are_groups(numbers):
     assert_allclose(
         model.fit(coded, y > 0).predict_proba(coded), model.fit(X, y > 0).predict_proba(X)
     )
+
+
+@pytest.mark.parametrize("alpha", [0, 0.01])
+@pytest.mark.parametrize("kind", [fd.FairRidgeClassifier, fd.BoundedCorrelationClassifier])
+def test_more_levels_than_rows_can_tell_apart(kind, alpha):
+    for seed in range(6):
+        X = fd.datasets.make_loans(25 + 3 * seed, seed)
+        y = X.pop("repaid")
+        model = kind(sensitive="race", categorical="postcode", alpha=alpha).fit(X, y)
+        assert model.unfairness_ <= 0.05 + 1e-7

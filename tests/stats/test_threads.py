@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -21,16 +22,16 @@ def test_an_interrupt_does_not_wait_for_busy_threads():
     release.set()
 
 
-def test_blas_is_restored_whichever_user_leaves_last():
+def test_blas_is_restored_after_overlapping_users():
     def threads():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
+    def use(seconds):
+        with single_blas():
+            time.sleep(seconds)
+
     with single_blas():
         assert set(threads()) == {1}
-    before, first, second = threads(), single_blas(), single_blas()
-    first.__enter__()
-    second.__enter__()
-    first.__exit__(None, None, None)
-    assert set(threads()) == {1}
-    second.__exit__(None, None, None)
+    before = threads()
+    list(map_threads(use, [0.01, 0.03, 0.01, 0.02], 3))
     assert threads() == before

@@ -47,9 +47,7 @@ def _favoured(prepared: Prepared, options: Options, notes: list[str]) -> Array:
     if favorable in SIDES and not any(matches) and view.score is not None and len(views) == 1:
         high_is_positive = options.direction == "higher"
         wants_positive = (favorable == "high") == high_is_positive
-        if view.decision is not None and (
-            options.threshold is not None or options.prediction is not None
-        ):
+        if view.decision is not None and options.threshold is not None:
             return view.decision == wants_positive
         middle = quantiles(view.score, [0.5, 0.5 + 4e-12], view.weights.weight)
         median = float(middle.mean()) * (1 if high_is_positive else -1)
@@ -61,11 +59,11 @@ def _favoured(prepared: Prepared, options: Options, notes: list[str]) -> Array:
         return view.score > middle[0] if wants_positive else view.score < middle[1]
     if view.decision is not None and len(views) == 1:
         positive = settings.get("positive", True)
-        if any(matches) and same_label(positive, classes) == matches:
+        if favorable == positive or (any(matches) and same_label(positive, classes) == matches):
             return view.decision
         if all_truths([favorable, positive, *classes]):
             return view.decision == (truth(favorable) == truth(positive))
-        if any(matches) and len(classes) == 2:
+        if any(matches) and len(classes) <= 2:
             return ~view.decision
     choices = [
         *(classes if view.decision is not None else []),

@@ -11,6 +11,7 @@ import pandas as pd
 from fairdial.auditing.options import Options
 from fairdial.auditing.rows import View
 from fairdial.errors import InputError, listing, quoted
+from fairdial.results.base import WARNING
 from fairdial.stats.arrays import Array
 from fairdial.stats.metrics import Task
 from fairdial.tables import labels as lb
@@ -165,12 +166,18 @@ def _read_binary(
     flags: dict[Column | None, Array] = {}
     if columns:
         classes, spellings = _shared_classes(columns, binary=True)
-        positive = options.positive
-        favorable = options.favorable
-        if positive is None and outcome is None and favorable is not None:
-            if not lb.all_truths(classes) and (favorable not in SIDES or score is None):
-                positive = lb.find_label(favorable, classes, "favorable", columns[0].name)
-        positive = lb.positive_label(classes, positive, columns[0].name)
+        positive, argument = options.positive, "positive"
+        if positive is None and outcome is None and not lb.all_truths(classes):
+            if options.favorable not in SIDES or score is None:
+                positive, argument = options.favorable, "favorable"
+        one_sided = len(classes) == 1 and not lb.all_truths(classes) and positive is not None
+        if one_sided and not any(lb.same_label(positive, classes)):
+            reading.notes.append(
+                f"{WARNING}every row is {quoted(classes[0])}, and none {quoted(positive)}. "
+                f"Check the spelling of {argument}=."
+            )
+        else:
+            positive = lb.positive_label(classes, positive, columns[0].name, argument)
         is_positive = lb.same_label(positive, classes)
         flags = {
             c: c.flags([is_positive[k] for k in s]) for c, s in zip(columns, spellings, strict=True)

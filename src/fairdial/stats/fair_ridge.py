@@ -64,10 +64,13 @@ class FairRidge:
         outputs = np.eye(target.n_outputs)
         ordinary = design.ordinary_penalty(strengths)
         self._fixed, self._pins = np.kron(outputs, ordinary), design.redundancy(ordinary, self._u)
-        self._separating: Array | float = 0.0
+        self._restraint: Array | float = 0.0
+        self._restrained_pins = self._pins
         if family != "gaussian":
-            effects = separating_effects(design, columns, target, len(references))
-            self._separating = np.kron(outputs, _RESTRAINT * effects)
+            effects = _RESTRAINT * separating_effects(design, columns, target, len(references))
+            if effects.any():
+                self._restraint = np.kron(outputs, effects)
+                self._restrained_pins = design.redundancy(ordinary + effects, self._u)
         variance = np.zeros(design.size)
         variance[self._s] = (
             design.gram.diagonal()[self._s] / design.total - design.means[self._s] ** 2
@@ -112,8 +115,9 @@ class FairRidge:
                 free, penalty = np.append(free, self._s), self._unit * (1 / kept - 1)
             # The floor settles collinear attributes.
             matrix = self._fixed + max(penalty, 1e-12 * self._unit) * self._variance
-            matrix += (1 - kept) * self._separating
-            point = Problem(self.likelihood, matrix, self._pins, free).solve(start)
+            matrix += (1 - kept) * self._restraint
+            pins = self._pins if kept == 1 else self._restrained_pins
+            point = Problem(self.likelihood, matrix, pins, free).solve(start)
             if not kept:
                 self._fits[kept] = FairFit(point, np.inf, 0.0)
             else:

@@ -1,10 +1,9 @@
 """Serial kernels under a thread pool: unlike numba's own threads, this survives a fork."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -33,29 +32,15 @@ def without_openmp() -> AbstractContextManager[Any]:
     return _controller("openmp").limit(limits=1)
 
 
-_blas_users: list[Any] = []
-_blas_lock = threading.Lock()
-
-
 @contextmanager
 def single_blas(applies: bool = True) -> Iterator[None]:
     """Keep BLAS to one thread.
 
     NumPy and SciPy each bring a pool of spinning threads, and on small matrices the two pools cost
-    each other milliseconds a call. The setting is the process's, so the last to leave restores it.
+    each other milliseconds a call.
     """
-    if not applies:
+    with _controller("blas").limit(limits=1) if applies else nullcontext():
         yield
-        return
-    with _blas_lock:
-        _blas_users.append(_blas_users[0] if _blas_users else _controller("blas").limit(limits=1))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            limiter = _blas_users.pop()
-            if not _blas_users:
-                limiter.restore_original_limits()
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -110,7 +110,9 @@ def find_label(label: Any, levels: Sequence[Any], argument: str, column: Any) ->
     )
 
 
-def positive_label(levels: Sequence[Any], positive: Any, column: Any) -> Any:
+def positive_label(
+    levels: Sequence[Any], positive: Any, column: Any, argument: str = "positive"
+) -> Any:
     """The positive label: as named, or else inferred for 0/1, false/true and no/yes alone."""
     wanted = True if positive is None else positive
     if all_truths([wanted, *levels]) and not any(same_label(wanted, levels)):
@@ -120,7 +122,7 @@ def positive_label(levels: Sequence[Any], positive: Any, column: Any) -> Any:
             f"{quoted(column)} has the labels {listing(levels)}. "
             "Say which one is positive with positive=."
         )
-    return find_label(wanted, levels, "positive", column)
+    return find_label(wanted, levels, argument, column)
 
 
 def _opposite(label: Any) -> Any:

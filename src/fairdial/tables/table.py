@@ -113,11 +113,16 @@ class Table:
                 self._get = lambda name: frame.get_column(name).to_arrow()
                 return
         array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+        if array.ndim == 0:
+            raise InputError(
+                f"{argument} is a {type(data).__name__}, not a table in memory. Read a file with "
+                "fairdial.read_table, or collect a lazy frame, first."
+            )
         if array.ndim != 2:
             raise InputError(
-                f"{argument} is a {type(data).__name__} with {plural(array.ndim, 'dimension')}, "
-                "not a table. Give a pandas, polars or Arrow table (fairdial.read_table reads a "
-                "file), or a 2-D array. Reshape your data with reshape(-1, 1) if it is one column."
+                f"{argument} has {plural(array.ndim, 'dimension')}, and a table has 2. Reshape "
+                "your data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is "
+                "one row."
             )
         self.names, self.n_rows, self.named = list(range(array.shape[1])), len(array), False
         self._get = lambda position: array[:, position]
