@@ -1,15 +1,17 @@
 """Serial kernels under a thread pool: unlike numba's own threads, this survives a fork."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+_entering = threading.Lock()
 
 
 @cache
@@ -39,7 +41,12 @@ def single_blas(applies: bool = True) -> Iterator[None]:
     NumPy and SciPy each bring a pool of spinning threads, and on small matrices the two pools cost
     each other milliseconds a call.
     """
-    with _controller("blas").limit(limits=1) if applies else nullcontext():
+    with ExitStack() as stack:
+        # The setting is the process's. A second user must not take the first's 1 for the original.
+        with _entering:
+            pools = _controller("blas")
+            if applies and any(pool.num_threads > 1 for pool in pools.lib_controllers):
+                stack.enter_context(pools.limit(limits=1))
         yield
 
 
