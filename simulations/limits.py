@@ -18,7 +18,7 @@ CASES = [
     ("demographic_parity", 0.09, 4000, False, True),
     ("equalized_odds", 0.12, 4000, True, True),
     ("s_correlation", 0.05, 4000, False, True),
-    ("demographic_parity", 0.04, 3000, False, False),
+    ("demographic_parity", 0.06, 3000, False, False),
     ("equal_opportunity", 0.03, 3000, True, False),
 ]
 

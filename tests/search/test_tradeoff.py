@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy import stats
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -302,3 +303,10 @@ def test_adult_by_sex(table):
 def test_bad_arguments_are_named(loans, options, message):
     with pytest.raises(fd.InputError, match=message):
         search(loans, **options)
+
+
+def test_figures_tuned_to_zero_support_less():
+    zeros, errors = np.zeros(3), np.full(3, 0.01)
+    assert Contrasts(zeros, errors, zeros, zeros).supported == pytest.approx(0.0128)
+    tuned = Contrasts(zeros, errors, zeros, zeros, tuned=True).supported
+    assert tuned == pytest.approx(0.01 * stats.norm.isf(0.07 / 6))

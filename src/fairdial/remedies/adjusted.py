@@ -144,8 +144,8 @@ class AdjustedClassifier(Classifier, _Adjusted):
     sensitive
         Columns of X.
     limit
-        The largest gap, or S-correlation, allowed out of fold with a margin of 1.28 standard
-        errors. If it cannot be met, `fit` warns and comes as near as it can. None adjusts nothing.
+        The largest gap, or S-correlation, allowed out of fold, with a margin for chance.
+        If it cannot be met, `fit` warns and comes as near as it can. None adjusts nothing.
     criterion
         "demographic_parity", "equal_opportunity", "predictive_equality", "equalized_odds" or
         "s_correlation".

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, check_choice, listing
@@ -45,9 +46,15 @@ class Audit(Result):
         known = list(self.metrics["metric"].unique())
         wanted = [check_choice("metric", metric, known, ALIASES) for metric in metrics] or known
         keys = [key for key in ("attribute", "group", "label") if key in self.metrics]
+        wanted = list(dict.fromkeys(wanted))
         rows = self.metrics[self.metrics["metric"].isin(wanted)]
-        values = rows.groupby([*keys, "metric"], sort=False, dropna=False)["value"].first()
-        return values.unstack("metric", sort=False)[wanted]
+        # Filled by hand: in pandas 2, an unsorted `unstack` puts values under the wrong labels.
+        place = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+        first = np.unique(place, return_index=True)[1]
+        values = np.full((len(first), len(wanted)), np.nan)
+        columns = pd.Index(wanted, name="metric")
+        values[place, columns.get_indexer(rows["metric"])] = rows["value"]
+        return pd.DataFrame(values, pd.MultiIndex.from_frame(rows[keys].iloc[first]), columns)
 
     def passes(self, criterion: str, strict: bool = False) -> bool:
         """False if any attribute shows a disparity or, with `strict`, is inconclusive.

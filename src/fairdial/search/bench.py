@@ -123,6 +123,7 @@ class Bench:
         scores, target = facing(outputs, self.goal.positive), self.gauge.target
         losses = self.goal.losses(scores, target)
         contrasts = self.gauge.read(scores, decide(scores, target, self.goal.threshold))
+        contrasts = replace(contrasts, tuned=settings.get("limit") is not None)
         error = float(losses.std(ddof=1) / np.sqrt(len(losses)))
         return Candidate(
             method, settings, float(losses.mean()), error, contrasts, self.n_rows, **flags

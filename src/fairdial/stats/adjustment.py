@@ -1,6 +1,6 @@
 """Choosing λ so that η − Σ λ·term meets a limit (after Menon and Williamson 2018)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, optimize, special
@@ -13,8 +13,7 @@ from fairdial.stats.threads import single_blas
 
 _WIDTH = 0.02
 _AIM = 2.0
-"""The margin, in standard errors, that the search aims for. It is wider than the one that is
-checked, because λ is fitted to the very rows that check it."""
+"""The margin, in standard errors, that the optimiser aims for."""
 _ROUNDS = 6
 _TAU_PER_CORRELATION = 0.8
 
@@ -62,6 +61,7 @@ class Adjuster:
         for attribute in gauge.attributes:
             members = [attribute.codes == group for group in attribute.steering]
             if gauge.criterion == S_CORRELATION:
+                members = members[: len(attribute.correlated)]
                 for values in members if attribute.values is None else [attribute.values]:
                     centre, factor = standardising(values.astype(float), self._weight)
                     factor *= _TAU_PER_CORRELATION / self._unit
@@ -83,9 +83,8 @@ class Adjuster:
     def _measure(self, z: Array) -> Adjusted:
         multipliers, target = self._basis @ z, self._gauge.target
         scores = adjust(self.scores, self.terms, multipliers, bool(target.n_classes))
-        return Adjusted(
-            multipliers, self._gauge.read(scores, decide(scores, target, self._threshold))
-        )
+        contrasts = self._gauge.read(scores, decide(scores, target, self._threshold))
+        return Adjusted(multipliers, replace(contrasts, tuned=bool(z.any())))
 
     def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:
         """The smooth contrasts and their derivatives."""
@@ -98,6 +97,16 @@ class Adjuster:
     @single_blas()
     def meet(self, limit: float) -> Adjusted:
         """The adjustment for a limit or, if none is found, the one that comes nearest."""
+        tried = []
+        # With many figures at the edge their chances add up, and the aim has to be tighter.
+        for share in (1, 0.85, 0.6, 0):
+            tried.append(self._aim_at(share * limit))
+            contrasts = tried[-1].contrasts
+            if contrasts.supported <= limit or not self._room(contrasts, share * limit).any():
+                break
+        return min(tried, key=lambda found: found.contrasts.supported)
+
+    def _aim_at(self, limit: float) -> Adjusted:
         latest, z = self.plain, np.zeros(self._basis.shape[1])
         if self._slack(latest, limit) >= 0 or not len(z) or not len(latest.contrasts.value):
             return latest

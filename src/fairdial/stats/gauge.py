@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import optimize, special
 
 from fairdial.stats import estimates
 from fairdial.stats.arrays import Array, divide
@@ -21,6 +23,8 @@ S_CORRELATION = "s_correlation"
 STEERING_CRITERIA = (S_CORRELATION, *CRITERIA)
 MARGIN = 1.28
 """The standard errors by which a limit must be met."""
+TUNED_RISK = 0.07
+"""For figures that were tuned to be small: the chance allowed that any is truly over the limit."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class Attribute:
     values: Array | None = None
     """The numbers of a continuous attribute, of which the groups are bins."""
 
+    @property
+    def correlated(self) -> Array:
+        """The steering groups whose taus differ: of just two, one is the other's negative."""
+        return self.steering[:1] if len(self.labels) == 2 else self.steering
+
 
 @dataclass(frozen=True)
 class Contrasts:
@@ -45,6 +54,8 @@ class Contrasts:
     attribute: Array
     group: Array
     """The attribute's position, and the less precise group's code (−1: continuous)."""
+    tuned: bool = False
+    """Whether the model was fitted to make these very figures small."""
 
     @property
     def unfairness(self) -> float:
@@ -60,10 +71,23 @@ class Contrasts:
     def _reach(self) -> Array:
         return np.nan_to_num(np.abs(self.value) + MARGIN * self.error, nan=np.inf, posinf=np.inf)
 
-    @property
+    @cached_property
     def supported(self) -> float:
-        """The smallest limit that is met with the margin; infinite if a figure is undefined."""
-        return float(self._reach.max()) if len(self.value) else np.inf
+        """The smallest limit that is met with the margin; infinite if a figure is undefined.
+
+        Tuning can push every figure to 0, and then the truth is as likely to pass the limit on
+        either side of any of them. So there the chances are also added up.
+        """
+        least = float(self._reach.max()) if len(self.value) else np.inf
+        if not self.tuned or not 0 < least < np.inf:
+            return least
+        size, error = np.abs(self.value), np.maximum(self.error, 1e-12 * least)
+
+        def excess(limit: float) -> float:
+            tails = special.ndtr((size - limit) / error) + special.ndtr((-size - limit) / error)
+            return tails.sum() - TUNED_RISK
+
+        return optimize.brentq(excess, least, 10 * least) if excess(least) > 0 else least
 
     @property
     def binding(self) -> tuple[int, int]:
@@ -98,10 +122,11 @@ class Gauge:
                 parts = self._differences(attribute, scores, decisions)
             for value, variance, group in parts:
                 found.append((value, np.sqrt(variance), np.full(len(value), position), group))
-        return Contrasts(*map(np.concatenate, zip(*found, strict=True)))
+        value, error, owner, group = map(np.concatenate, zip(*found, strict=True))
+        return Contrasts(value, error, owner, group)
 
     def _taus(self, attribute: Attribute, scores: Array) -> Iterator[tuple[Array, Array, Array]]:
-        weights, groups = self.weights, attribute.steering
+        weights, groups = self.weights, attribute.correlated
         if attribute.values is not None:
             known = ~np.isnan(attribute.values)
             scores, weights, groups = scores[known], weights.take(known), np.array([-1])
