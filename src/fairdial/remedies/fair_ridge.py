@@ -127,6 +127,10 @@ class _FairRidge(Linear):
         if unfairness is None:
             unfairness = np.linspace(0, min(max(dial.fit(1).unfairness, 0), 1), 21).tolist()
         n_own = sum(max(len(feature.levels), 1) for feature in features[: len(references)])
+        shares = [1.0]
+        for feature, terms in zip(features, dial.design.terms, strict=True):
+            own = dial.design.means[terms].tolist()
+            shares += own if feature.levels else [1.0, *own[1:]]
         blocks = []
         for bound in unfairness:
             fit = dial.fit(check_number("unfairness", bound, 0, 1))
@@ -136,7 +140,10 @@ class _FairRidge(Linear):
                 block = {"unfairness": bound, "reached": fit.unfairness, "term": table.index}
                 block |= {"label": label} if table.shape[1] > 1 else {}
                 blocks.append(
-                    pd.DataFrame(block | {"coefficient": values.array, "sensitive": sensitive})
+                    pd.DataFrame(
+                        block
+                        | {"coefficient": values.array, "sensitive": sensitive, "share": shares}
+                    )
                 )
         return CoefficientPath(pd.concat(blocks, ignore_index=True), ordered_notes(training.notes))
 

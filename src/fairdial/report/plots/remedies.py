@@ -61,7 +61,8 @@ def coefficients(path: CoefficientPath, canvas: Canvas, label: Any = None) -> Ax
     if "label" in table or label is not None:
         label = choose("label", label, distinct(table, "label") if "label" in table else [])
         table, title = where(table, label=label), f"{title}, class {fmt.name(label, 30)}"
-    table = table[table["sensitive"]].sort_values("unfairness", kind="stable")
+    # Going by size gives each group the look that it has in an audit's plots.
+    table = table[table["sensitive"]].sort_values(["unfairness", "share"], ascending=[True, False])
     terms = distinct(table, "term")
     ax = canvas(3.5 + 0.1 * len(terms[:MOST_TERMS]))
     ax.axhline(0, color=style.GREY, linewidth=1)
