@@ -86,7 +86,7 @@ def compare(job: Job) -> str:
 
 
 def short(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def duration(time_taken: float) -> str:

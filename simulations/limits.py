@@ -1,6 +1,6 @@
 """How often the model that `tradeoff` chooses meets its limit in the whole population.
 
-python -m simulations.limits [--repeats 100]
+python -m simulations.limits [--repeats 50]
 """
 
 import argparse
@@ -19,6 +19,7 @@ CASES = [
     ("equalized_odds", 0.12, 4000, True, True),
     ("s_correlation", 0.05, 4000, False, True),
     ("demographic_parity", 0.06, 3000, False, False),
+    ("demographic_parity", 0.04, 3000, False, False),
     ("equal_opportunity", 0.03, 3000, True, False),
 ]
 
@@ -57,7 +58,7 @@ def repeat(criterion, limit, size, two_groups, repeats, methods=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=50)
     repeats, rows = parser.parse_args().repeats, []
     runs = Parallel(n_jobs=-1)(delayed(repeat)(*case[:4], repeats) for case in CASES)
     for (criterion, limit, size, two_groups, comfortable), found in zip(CASES, runs, strict=True):
