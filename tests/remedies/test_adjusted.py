@@ -177,3 +177,10 @@ def test_plain_trees_predict_as_scikit_learns_booster(classes):
     found = as_forest(booster, binning, np.zeros(0, np.uint8)).predict(columns)[:, 0]
     assert_allclose(found, expected, atol=1e-6)
     assert_array_equal(found > 0, expected > 0)
+
+
+def test_a_model_is_not_spoilt_to_remove_noise():
+    X = np.random.default_rng(0).normal(size=(200, 5))
+    with pytest.warns(UserWarning, match="not met"):
+        model = fd.AdjustedRegressor(sensitive=0, random_state=0).fit(X, X[:, 1])
+    assert len(model.multipliers_) == 0

@@ -104,7 +104,17 @@ class Adjuster:
             contrasts = tried[-1].contrasts
             if contrasts.supported <= limit or not self._room(contrasts, share * limit).any():
                 break
-        return min(tried, key=lambda found: found.contrasts.supported)
+        nearest, plain = (
+            min(tried, key=lambda found: found.contrasts.supported),
+            self.plain.contrasts,
+        )
+        # Removing what may be mere noise would spoil the model, and still not meet the limit.
+        if (
+            nearest.contrasts.supported > limit
+            and (np.abs(plain.value) <= _AIM * plain.error).all()
+        ):
+            return self.plain
+        return nearest
 
     def _aim_at(self, limit: float) -> Adjusted:
         latest, z = self.plain, np.zeros(self._basis.shape[1])
