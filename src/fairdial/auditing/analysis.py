@@ -22,13 +22,10 @@ from fairdial.results.audit import Audit
 from fairdial.results.base import WARNING, ordered_notes
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.estimates import Comparison, Estimate, compare
-from fairdial.stats.metrics import CRITERIA
+from fairdial.stats.metrics import CRITERIA, SIGNED
 from fairdial.stats.significance import holm
 from fairdial.stats.tau import cross_tau_estimate
 from fairdial.tables.groups import Grouping
-
-_SIGNED = ("mean_error", "mcc", "smd")
-"""Metrics around zero, whose ratios mean nothing."""
 
 
 def analyse(prepared: Prepared, options: Options) -> Audit:
@@ -147,7 +144,7 @@ class _Analysis:
             self._note_strata(grouping, labels[groups], one_sided)
         for name, comparison in comparisons.items() if len(groups) else ():
             ratio = comparison.ratio
-            if name in _SIGNED:
+            if name in SIGNED:
                 ratio = ratio[0] * np.nan, ratio[1] * np.nan, ratio[2] * np.nan
             self.disparities.add(
                 group=labels[groups],

@@ -142,6 +142,10 @@ def _read_numbers(
     reading.views = [View(outcome.numbers if outcome else None, None, predicted.numbers)]
 
 
+def _in_unit(scores: Array) -> bool:
+    return bool(np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1)
+
+
 def _require_labels(outcome: Column | None, prediction: Column | None) -> None:
     if prediction is not None and prediction.measured:
         raise InputError(
@@ -192,7 +196,7 @@ def _read_binary(
     if score is not None:
         values = score.numbers
         reading.missing.append(np.isnan(values))
-        in_unit = bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
+        in_unit = _in_unit(values)
         sign = 1 if options.direction == "higher" else -1
         values, probabilities = values if sign > 0 else -values, in_unit and sign > 0
         threshold = options.threshold
@@ -266,7 +270,7 @@ def _read_classes(
     reading.missing = [*(code < 0 for code in codes), *map(np.isnan, scores.values())]
     for k, label in enumerate(classes):
         values = scores.get(label)
-        in_unit = values is not None and bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
+        in_unit = values is not None and _in_unit(values)
         actual = codes[0] == k if outcome else None
         reading.views.append(View(actual, codes[-1] == k, values, in_unit, label))
     reading.wrong = codes[0] != codes[1] if outcome else None

@@ -57,6 +57,9 @@ MEANS = {
 }
 BRIER = MEANS["mse"]
 
+SIGNED = ("mean_error", "mcc", "smd")
+"""Metrics around zero, whose ratios mean nothing."""
+
 ALIASES = {"recall": "tpr", "sensitivity": "tpr"}
 
 

@@ -14,6 +14,7 @@ from fairdial.report.plots.style import Canvas
 from fairdial.report.wording import METRICS, confidence
 from fairdial.results.audit import Audit
 from fairdial.results.tradeoff import Tradeoff
+from fairdial.stats.metrics import SIGNED
 
 MOST_GROUPS = 40
 
@@ -95,7 +96,7 @@ def ratios(
 ) -> Axes:
     """Each group's figure over the reference's, as bars."""
     part = choose_slice(audit, attribute, label)
-    present = [name for name in part.disparities if name not in ("mean_error", "mcc", "smd")]
+    present = [name for name in part.disparities if name not in SIGNED]
     metric = choose_metric(part, metric, present, ["tpr", *part.headlines])
     rows, known = part.disparities[metric], looks(part)
     groups = [g for g in part.shown(MOST_GROUPS, [metric]) if g in rows or g == part.reference]
