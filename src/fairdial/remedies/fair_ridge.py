@@ -39,7 +39,7 @@ class _FairRidge(Linear):
         check_choice("definition", self.definition, DEFINITIONS)
         attributes, arrays = zip(*map(learn_attribute, training.sensitive_series()), strict=True)
         features, columns = [*attributes, *training.features], training.columns
-        self._check_size(features, training.target)
+        self._check_size(features, training.target, len(attributes))
         for feature, array in zip(attributes, arrays, strict=True):
             if not feature.levels and np.isnan(array).any():
                 raise InputError(

@@ -11,11 +11,26 @@ from fairdial.remedies.base import Remedy, parameters
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
-from fairdial.stats.design import Design, LinearModel, suitable_threads
+from fairdial.stats.design import Design, dense_width, suitable_threads
 from fairdial.stats.families import Family, Likelihood, Point, inverse_link
+from fairdial.stats.linear_model import LinearModel
 from fairdial.tables.encoder import Feature
 
-MAX_CODED_COLUMNS = 10_000
+MAX_CELLS = 10_000**2
+"""Of the matrix that a fit factorises."""
+
+
+def size_problem(n_levels: Sequence[int], target: Target, n_base: int = 0) -> str | None:
+    """Why a linear model is too large, if it is. The first `n_base` columns are S."""
+    total = sum(max(levels, 1) for levels in n_levels) * target.n_outputs
+    dense = max(dense_width(n_levels, n_base), 1) * target.n_outputs
+    if total * dense <= MAX_CELLS:
+        return None
+    return (
+        f"a linear model would have {total:,} coded columns"
+        f"{' over all classes' if target.n_outputs > 1 else ''}, of which {dense:,} lie outside "
+        f"its largest category, and the limit on their product is {MAX_CELLS:,}"
+    )
 
 
 @parameters
@@ -26,17 +41,13 @@ class Linear(Remedy):
         with suitable_threads(training.columns):
             return super()._fit_on(training, fit)
 
-    def _check_size(self, features: Sequence[Feature], target: Target) -> None:
+    def _check_size(self, features: Sequence[Feature], target: Target, n_base: int = 0) -> None:
         check_number("alpha", self.alpha, 0)
-        widths = [max(len(feature.levels), 1) for feature in features]
-        total = sum(widths) * target.n_outputs
-        if total > MAX_CODED_COLUMNS:
-            raise InputError(
-                f"A linear model would have {total:,} coded columns"
-                f"{' over all classes' if target.n_outputs > 1 else ''}, and the limit is "
-                f"{MAX_CODED_COLUMNS:,}. Merge or leave out the levels of "
-                f"{quoted(features[int(np.argmax(widths))].name)}, or use the forest."
-            )
+        n_levels = [len(feature.levels) for feature in features]
+        if problem := size_problem(n_levels, target, n_base):
+            widest = features[int(np.argmax(n_levels))]
+            way_out = f"Merge the levels of {quoted(widest.name)}" if widest.levels else "Use fewer"
+            raise InputError(f"{problem.capitalize()}. {way_out}, or use the forest.")
 
     def _keep(self, likelihood: Likelihood, point: Point) -> None:
         design = likelihood.design

@@ -23,8 +23,8 @@ from fairdial.remedies.learners import Foreign
 from fairdial.remedies.methods import METHODS
 from fairdial.stats.binning import Binning
 from fairdial.stats.boosting import Boosted
-from fairdial.stats.design import LinearModel
 from fairdial.stats.forest import Forest
+from fairdial.stats.linear_model import LinearModel
 from fairdial.stats.neighbors import Neighbors
 from fairdial.tables.encoder import Feature
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairdial.errors import InputError
 from fairdial.remedies.adjusting import check_adjustable
-from fairdial.remedies.linear import MAX_CODED_COLUMNS
+from fairdial.remedies.linear import size_problem
 from fairdial.search.bench import Bench, Candidate
 from fairdial.search.trials import Settings, bounded_dial, fair_ridge_dial, try_settings
 from fairdial.stats.gauge import MARGIN
@@ -36,8 +36,12 @@ def obstacle(bench: Bench, method: str, asked_for: bool) -> str | None:
             return str(error).rstrip(".")
     elif method != "forest":
         width = columns.width * target.n_outputs
-        if width > (MAX_CODED_COLUMNS if asked_for else 1000):
-            return f"a linear model would have {width:,} coded columns"
+        if problem := size_problem(columns.n_levels, target):
+            return problem
+        if width > 1000 and not asked_for:
+            return (
+                f"a linear model would have {width:,} coded columns; name it in methods= to try it"
+            )
         if method == "bounded-correlation" and target.n_classes > 2:
             return "it takes two classes at most"
         gaps = any(g.values is not None and g.size > g.n_known for g in bench.groupings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairdial.stats.arrays import Array
+from fairdial.stats.arrays import Array, divide
 from fairdial.stats.columns import Columns
 from fairdial.stats.families import Likelihood, Point
 from fairdial.stats.glm import Problem
@@ -18,13 +18,16 @@ class BoundedCorrelation:
         self.likelihood, design = likelihood, likelihood.design
         penalty = design.ordinary_penalty(np.full(len(design.terms), alpha))
         self._problem = Problem(likelihood, penalty, design.redundancy(penalty))
-        self._covariance = design.gram / design.total
-        self._covariance[0] = self._covariance[:, 0] = 0
+        self._covariance = design.gram.scaled((np.arange(design.size) > 0) / np.sqrt(design.total))
         rows = [np.zeros((0, design.size))]
         for array, n_levels in sensitive:
-            for values in (array == level for level in range(n_levels)) if n_levels else [array]:
-                centre, factor = standardising(values.astype(float), design.weight)
-                centred = np.nan_to_num((values - centre) * factor)
+            if n_levels:
+                sums = design.sums_by(array, n_levels) / design.total
+                share = sums[:, :1] / sums[:, 0].sum()
+                rows.append(np.nan_to_num(divide(sums, np.sqrt(share * (1 - share)))))
+            else:
+                centre, factor = standardising(array, design.weight)
+                centred = np.nan_to_num((array - centre) * factor)
                 rows.append(design.correlate(centred[None] * design.weight) / design.total)
         self._with_s = np.vstack(rows)
         """cov(η, s)/sd(s) is this times the coefficients."""
@@ -34,7 +37,7 @@ class BoundedCorrelation:
         """A predictor that varies no more than this is a constant."""
 
     def _deviation(self, beta: Array) -> float:
-        return float(np.sqrt(np.maximum(beta @ self._covariance @ beta, 0)))
+        return float(np.sqrt(np.maximum(self._covariance.square(beta), 0)))
 
     def correlation(self, point: Point) -> float:
         """The largest in size."""

@@ -1,60 +1,50 @@
 """The design matrix of a linear model, without ever spelling out a category's indicators."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
-from fairdial.stats.arrays import Array
+from fairdial.stats.arrays import Array, sum_by
+from fairdial.stats.bordered import Bordered
 from fairdial.stats.columns import Columns
 from fairdial.stats.compiling import kernel
+from fairdial.stats.elimination import null_space
+from fairdial.stats.linear_model import LinearModel
 from fairdial.stats.scaling import standardising
-from fairdial.stats.threads import single_blas
+from fairdial.stats.threads import blocks, map_threads, single_blas
 
-_BLOCK = 8192
+_BLOCK_CELLS = 200_000
+_FEWEST_ELIMINATED = 100
+
+
+def eliminated(n_levels: Sequence[int], first: int = 0) -> int | None:
+    """The category, from the column `first` on, whose levels are kept out of dense matrices."""
+    largest = max(range(first, len(n_levels)), key=n_levels.__getitem__, default=None)
+    return None if largest is None or n_levels[largest] < _FEWEST_ELIMINATED else largest
+
+
+def dense_width(n_levels: Sequence[int], first: int = 0) -> int:
+    """The number of coded columns, without the levels that are eliminated."""
+    last = eliminated(n_levels, first)
+    return sum(max(levels, 1) for j, levels in enumerate(n_levels) if j != last)
 
 
 def suitable_threads(columns: Columns) -> AbstractContextManager[None]:
-    """The setting for fits on these columns: only wide ones gain from BLAS's threads."""
-    return single_blas(columns.width < 300)
-
-
-@dataclass(frozen=True)
-class LinearModel:
-    """An intercept plus one contribution for each column, which is 0 at the column's mean."""
-
-    intercept: Array
-    """Shape (outputs,)."""
-    centres: Array
-    """Shape (columns,)."""
-    effects: list[Array]
-    """For a category, (levels + 1, outputs), ending in the 0 of an unseen level. For a number,
-    (2, outputs): the slope, and the effect of being missing."""
-
-    def predictor(self, columns: Columns) -> Array:
-        """Shape (rows, outputs). Column by column, so that equal rows get equal floats."""
-        total = np.repeat(self.intercept[:, None], columns.n_rows, axis=1)
-        for (array, n_levels), centre, effect in zip(
-            columns, self.centres, self.effects, strict=True
-        ):
-            if n_levels:
-                total += effect.T.take(array, axis=1)
-            else:
-                part = effect[0][:, None] * (array - centre)
-                np.copyto(part, effect[1][:, None], where=np.isnan(array))
-                total += part
-        return total.T
+    """The setting for fits on these columns: only large factorisations gain from BLAS's threads."""
+    return single_blas(dense_width(columns.n_levels) < 2000)
 
 
 class Design:
     """The terms are the intercept, standardised numbers, is-missing flags, and every level.
 
-    Every term but the intercept is centred or, after `residualise`, freed of other terms.
+    Every term but the intercept is centred, and freed of any terms given to `residualise`. Those
+    must belong to the first `n_base` columns.
     """
 
-    def __init__(self, columns: Columns, weight: Array | None) -> None:
+    def __init__(self, columns: Columns, weight: Array | None, n_base: int = 0) -> None:
         n = columns.n_rows
         self.weight = np.ones(n) if weight is None else weight
         self.total = float(self.weight.sum())
@@ -64,13 +54,15 @@ class Design:
         self._dense = np.empty((1 + sum(widths), n))
         self._dense[0] = 1
         self._codes = np.empty((np.count_nonzero(columns.n_levels), n), np.uint32)
-        self.terms: list[Array] = []
+        self.terms: list[Array] = [np.zeros(0, int)] * len(columns)
         """For each column, the positions of its terms."""
         dense, coded, self.size = 1, 0, len(self._dense)
-        for j, (array, n_levels) in enumerate(columns):
+        last = eliminated(columns.n_levels, n_base)
+        for j in sorted(range(len(columns)), key=lambda j: j == last):
+            array, n_levels = columns.arrays[j], columns.n_levels[j]
             if n_levels:
                 self._codes[coded] = array + self.size
-                self.terms.append(self.size + np.arange(n_levels))
+                self.terms[j] = self.size + np.arange(n_levels)
                 coded, self.size = coded + 1, self.size + n_levels
                 continue
             self.centres[j], self.factors[j] = standardising(array, weight)
@@ -79,11 +71,16 @@ class Design:
             if widths[j] == 2:
                 self._dense[dense + 1] = missing = np.isnan(array)
                 self._dense[dense, missing] = 0
-            self.terms.append(dense + np.arange(widths[j]))
+            self.terms[j] = dense + np.arange(widths[j])
             dense += widths[j]
-        self._raw_gram = self._raw_products(self.weight)
-        self.means = self._raw_gram[0] / self.total
-        self.scale = np.where(np.diag(self._raw_gram) > 0, np.diag(self._raw_gram), self.total)
+        self._border = self.size - (0 if last is None else columns.n_levels[last])
+        self._owners = np.full(self.size, -1)
+        for j, terms in enumerate(self.terms):
+            self._owners[terms] = j
+        self._raw_gram = raw = self.raw_products(self.weight)
+        self.means = raw[:, 0] / self.total
+        squares = np.append(raw.diagonal()[: self._border], raw[self._border :, -1])
+        self.scale = np.where(squares > 0, squares, self.total)
         """Each term's sum of squares before centring."""
         self.residualise(np.zeros(0, int))
 
@@ -91,35 +88,55 @@ class Design:
         """Replace the other terms by their residuals from the intercept and the terms `on`."""
         self._base = base = np.append(0, on)
         unit = 1 / np.sqrt(self.scale[base])[:, None]
-        inner = self._raw_gram[np.ix_(base, base)] * unit * unit.T
-        self._shift = unit * np.linalg.lstsq(inner, self._raw_gram[base] * unit, rcond=1e-11)[0]
+        with_base = self._raw_gram[:, base].T * unit
+        self._shift = unit * np.linalg.lstsq(with_base[:, base] * unit.T, with_base, rcond=1e-11)[0]
         self._shift[:, base] = 0
         self.__dict__.pop("gram", None)
 
     @cached_property
-    def gram(self) -> Array:
+    def gram(self) -> Bordered:
         """XᵀWX under the rows' own weights."""
-        return self._shifted(self._raw_gram.copy())
+        return self.shifted(self._raw_gram[:, None, :, None])
 
-    def products(self, weight: Array) -> Array:
-        """XᵀWX."""
-        return self._shifted(self._raw_products(weight))
+    @cached_property
+    def zeros(self) -> Bordered:
+        """A matrix of the same shape."""
+        levels = self.size - self._border
+        return Bordered.of(np.zeros((self.size, self._border)), np.zeros((levels, 1, 1)))
 
-    def _raw_products(self, weight: Array) -> Array:
-        gram, d = np.zeros((self.size, self.size)), len(self._dense)
-        root = np.sqrt(weight)
-        for start in range(0, len(weight), _BLOCK):
-            part = self._dense[:, start : start + _BLOCK] * root[start : start + _BLOCK]
-            gram[:d, :d] += part @ part.T
+    def raw_products(self, weight: Array) -> Array:
+        """XᵀWX of the raw terms: the border's columns, then one for the diagonal of the rest."""
+        products, d, border = (
+            np.zeros((self.size, self._border + 1)),
+            len(self._dense),
+            self._border,
+        )
+
+        def work(rows: slice) -> Array:
+            part = self._dense[:, rows] * np.sqrt(weight[rows])
+            return part @ part.T
+
+        parts = blocks(len(weight), max(_BLOCK_CELLS // d, 2048))
+        products[:d, :d] = sum(map_threads(work, parts, -1 if len(weight) * d * d > 2e7 else 1))
         if len(self._codes):
-            _add_level_products(self._dense, self._codes, np.array(weight), gram)
-            gram[:, d:] += np.tril(gram[d:], d - 1).T
-        return gram
+            _add_level_products(self._dense, self._codes, np.array(weight), products)
+            products[:border, d:border] += np.tril(products[d:border, :border], d - 1).T
+        return products
 
-    def _shifted(self, gram: Array) -> Array:
-        gram -= gram[:, self._base] @ self._shift
-        gram -= self._shift.T @ gram[self._base]
-        return gram
+    def shifted(self, raw: Array) -> Bordered:
+        """The matrix of the real terms, from `raw_products` of shape (terms, outputs) × 2."""
+        n_outputs, shift, base = raw.shape[1], self._shift, self._base
+        columns = np.array(raw[:, :, :-1], order="C").reshape(self.size * n_outputs, -1)
+        if n_outputs > 1:
+            shift = np.kron(shift, np.eye(n_outputs))
+            base = (base[:, None] * n_outputs + np.arange(n_outputs)).ravel()
+        border = columns.shape[1]
+        before = columns[:, base]
+        columns -= before @ shift[:, :border]
+        columns -= shift.T @ columns[base]
+        left = np.concatenate([before[border:].T, shift[:, border:]])
+        right = np.concatenate([shift[:, border:], columns[border:, base].T])
+        return Bordered(columns, raw[self._border :, :, -1], left, -right)
 
     def raw(self, coefficients: Array) -> Array:
         """The same fit, (outputs, terms), on terms that are neither centred nor residuals."""
@@ -143,43 +160,42 @@ class Design:
             _add_level_sums(self._codes, np.ascontiguousarray(values), sums)
         return sums - sums[:, self._base] @ self._shift
 
-    def spread_penalty(self, strengths: Array) -> Array:
-        """The matrix of Σ_j strengths[j]·Σ_i η_ij², where η_j is column j's contribution."""
-        penalty = np.zeros((self.size, self.size))
-        for terms, strength in zip(self.terms, strengths, strict=True):
-            if strength:
-                block = slice(terms[0], terms[-1] + 1)
-                penalty[block, block] = strength * self.gram[block, block]
-        return penalty
+    def sums_by(self, groups: Array, n_groups: int) -> Array:
+        """Each group's weighted sum of each term: shape (groups, terms)."""
+        sums, groups = np.zeros((n_groups, self.size)), groups.astype(np.intp)
+        for term, values in enumerate(self._dense):
+            sums[:, term] = sum_by(groups, n_groups, values * self.weight)
+        for levels in self._codes:
+            sums += sum_by(groups * self.size + levels, sums.size, self.weight).reshape(sums.shape)
+        return sums - sums[:, self._base] @ self._shift
 
-    def ordinary_penalty(self, alphas: Array) -> Array:
+    def spread_penalty(self, strengths: Array) -> Bordered:
+        """The matrix of Σ_j strengths[j]·Σ_i η_ij², where η_j is column j's contribution."""
+        if not strengths.any():
+            return self.zeros
+        owners = self._owners
+        same = (owners[:, None] == owners[: self._border]) * np.append(strengths, 0)[owners, None]
+        return replace(self.gram * strengths[owners[-1]], columns=self.gram.columns * same)
+
+    def ordinary_penalty(self, alphas: Array) -> Bordered:
         """Ridge on standardised columns, which is on the variance of each one's contribution."""
         return self.spread_penalty(alphas / self.total)
 
-    def redundancy(self, penalty: Array, terms: Array | None = None) -> Array:
+    def redundancy(self, penalty: Bordered, terms: Array | None = None) -> Bordered:
         """A projection on the directions of `terms` that change neither the fit nor the penalty.
 
         A solver that never moves along them finds the shortest of the equal fits. Unlike a small
         ridge that changes no fitted value, and unlike dropping a term it does not depend on the
         order of the columns or levels.
         """
-        pins = np.zeros_like(penalty)
-        terms = np.arange(1, self.size) if terms is None else terms
-        if not len(terms):
-            return pins
-        block, root = np.ix_(terms, terms), np.sqrt(self.scale[terms] + np.diag(penalty)[terms])
-        scaled = (self.gram[block] + penalty[block]) / root / root[:, None]
-        factor, pivots, rank, _ = linalg.lapack.dpstrf(scaled, tol=1e-10)
-        rank = rank if scaled.diagonal().max() > 1e-10 else 0
-        if rank < len(terms):
-            null = np.empty((len(terms), len(terms) - rank))
-            null[pivots[:rank] - 1] = -linalg.solve_triangular(
-                factor[:rank, :rank], factor[:rank, rank:]
-            )
-            null[pivots[rank:] - 1] = np.eye(len(terms) - rank)
-            null = np.linalg.qr(null)[0] * root[:, None]
-            pins[block] = null @ null.T
-        return pins
+        wanted = np.zeros(self.size, bool)
+        wanted[slice(1, None) if terms is None else terms] = True
+        empty = wanted & (self.gram.diagonal() == 0)
+        wanted &= ~empty
+        squares = self.scale + penalty.diagonal()
+        scaled = (self.gram + penalty).scaled(wanted / np.sqrt(squares)).plus_diagonal(~wanted)
+        null = null_space(scaled) * np.sqrt(squares) * wanted
+        return self.zeros.plus_outer(null, null).plus_diagonal(squares * empty)
 
     def model(self, raw: Array) -> LinearModel:
         """Raw coefficients on the columns' own scales."""
@@ -201,15 +217,16 @@ class Design:
 
 
 @kernel
-def _add_level_products(dense: Array, codes: Array, weight: Array, gram: Array) -> None:
-    """The levels' rows of the lower triangle."""
+def _add_level_products(dense: Array, codes: Array, weight: Array, products: Array) -> None:
+    """The levels' rows of the lower triangle. A diagonal past the border has the last column."""
+    last = np.uint32(products.shape[1] - 1)
     for a in range(len(codes)):
         for i in range(len(weight)):
             level, w = codes[a, i], weight[i]
             for j in range(len(dense)):
-                gram[level, j] += w * dense[j, i]
+                products[level, j] += w * dense[j, i]
             for b in range(a + 1):
-                gram[level, codes[b, i]] += w
+                products[level, min(codes[b, i], last)] += w
 
 
 @kernel

@@ -49,7 +49,7 @@ class FairRidge:
     ) -> None:
         self._sensitive = columns.select(range(len(references)))
         self._definition, self._references = definition, references
-        self.design = design = Design(columns, target.weight)
+        self.design = design = Design(columns, target.weight, len(references))
         own = [
             np.delete(terms, reference) if n_levels else terms
             for terms, n_levels, reference in zip(
@@ -63,21 +63,20 @@ class FairRidge:
         strengths = np.where(np.arange(len(columns)) < len(references), 0, alpha)
         outputs = np.eye(target.n_outputs)
         ordinary = design.ordinary_penalty(strengths)
-        self._fixed, self._pins = np.kron(outputs, ordinary), design.redundancy(ordinary, self._u)
-        self._restraint: Array | float = 0.0
-        self._restrained_pins = self._pins
+        self._fixed, self._pins = ordinary.across(outputs), design.redundancy(ordinary, self._u)
+        self._restraint, self._restrained_pins = None, self._pins
         if family != "gaussian":
-            effects = _RESTRAINT * separating_effects(design, columns, target, len(references))
-            if effects.any():
-                self._restraint = np.kron(outputs, effects)
-                self._restrained_pins = design.redundancy(ordinary + effects, self._u)
+            effects = separating_effects(design, columns, target, len(references))
+            if effects is not None:
+                self._restraint = effects.across(_RESTRAINT * outputs)
+                self._restrained_pins = design.redundancy(ordinary + effects * _RESTRAINT, self._u)
         variance = np.zeros(design.size)
         variance[self._s] = (
             design.gram.diagonal()[self._s] / design.total - design.means[self._s] ** 2
         )
         # A constant term of S has nothing to fit.
         self._s = self._s[variance[self._s] > 1e-13]
-        self._variance = np.diag(np.tile(variance, len(outputs)))
+        self._variance = np.repeat(variance, len(outputs))
         self._unit = design.total * float(self.likelihood.curvature.diagonal().mean())
         self._fits: dict[float, FairFit] = {}
 
@@ -114,8 +113,9 @@ class FairRidge:
             if kept:
                 free, penalty = np.append(free, self._s), self._unit * (1 / kept - 1)
             # The floor settles collinear attributes.
-            matrix = self._fixed + max(penalty, 1e-12 * self._unit) * self._variance
-            matrix += (1 - kept) * self._restraint
+            matrix = self._fixed.plus_diagonal(max(penalty, 1e-12 * self._unit) * self._variance)
+            if self._restraint is not None:
+                matrix += self._restraint * (1 - kept)
             pins = self._pins if kept == 1 else self._restrained_pins
             point = Problem(self.likelihood, matrix, pins, free).solve(start)
             if not kept:
@@ -155,10 +155,10 @@ class FairRidge:
     def _parity(self, point: Point) -> float:
         design, reduced = self.design, point.coefficients.copy()
         if self.likelihood.family == "gaussian":
-            a, b = reduced[0, self._s], reduced[0, self._u]
-            from_s = a @ design.gram[np.ix_(self._s, self._s)] @ a
-            from_s -= design.total * (a @ design.means[self._s]) ** 2
-            return _share(from_s, from_s + b @ design.gram[np.ix_(self._u, self._u)] @ b)
+            a, b = np.zeros((2, design.size))
+            a[self._s], b[self._u] = reduced[0, self._s], reduced[0, self._u]
+            from_s = design.gram.square(a) - design.total * float(a @ design.means) ** 2
+            return _share(from_s, from_s + design.gram.square(b))
         reduced[:, 0], reduced[:, self._s] = self.raw_intercept(reduced), 0
         without_s = self.likelihood.at(reduced).deviance
         reduced[:, self._u] = 0

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from fairdial.stats.arrays import Array
+from fairdial.stats.bordered import Bordered
 from fairdial.stats.columns import Target
 from fairdial.stats.design import Design
 
@@ -36,6 +37,11 @@ class Point:
     deviance: float
     residuals: Array | None
     """Shape (outputs, rows): mean minus outcome. The Gaussian needs nothing of that size."""
+
+    @property
+    def vector(self) -> Array:
+        """The coefficients in the order of `Bordered`."""
+        return self.coefficients.T.ravel()
 
 
 class Likelihood:
@@ -103,21 +109,23 @@ class Likelihood:
     def gradient(self, point: Point) -> Array:
         if point.residuals is None:
             return self.design.gram @ self._from_mean(point.coefficients) - self._moment[0]
-        return self.design.correlate(point.residuals * self.design.weight).ravel()
+        return self.design.correlate(point.residuals * self.design.weight).T.ravel()
 
-    def hessian(self, point: Point) -> Array:
+    def hessian(self, point: Point) -> Bordered:
         design = self.design
         if point.residuals is None:
             return design.gram
+        if point is self.null:
+            return design.gram.across(self.curvature)
         means = np.maximum(point.residuals + self._actual, 0)
         if self.family != "multinomial":
             spread = means[0] if self.family == "poisson" else means[0] * (1 - means[0])
-            return design.products(design.weight * spread)
-        hessian = np.zeros((len(means), design.size, len(means), design.size))
+            return design.shifted(design.raw_products(design.weight * spread)[:, None, :, None])
+        raw = np.zeros((design.size, len(means), design.gram.border + 1, len(means)))
         for k in range(len(means)):
             for j in range(k):
-                block = design.products(design.weight * means[k] * means[j])
-                hessian[k, :, j] = hessian[j, :, k] = -block
-                hessian[k, :, k] += block
-                hessian[j, :, j] += block
-        return hessian.reshape(len(means) * design.size, -1)
+                block = design.raw_products(design.weight * means[k] * means[j])
+                raw[:, k, :, j] = raw[:, j, :, k] = -block
+                raw[:, k, :, k] += block
+                raw[:, j, :, j] += block
+        return design.shifted(raw)

@@ -1,10 +1,14 @@
 """The one penalised GLM solver: Newton's method with a line search."""
 
+from functools import cached_property
+
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 
 from fairdial.errors import FairdialError
 from fairdial.stats.arrays import Array
+from fairdial.stats.bordered import Bordered
+from fairdial.stats.elimination import Root
 from fairdial.stats.families import Likelihood, Point
 
 _SEPARATION_RIDGE = 1e-10
@@ -14,45 +18,47 @@ _MOST_STEPS = 500
 
 
 class Problem:
-    """Minimise deviance + βᵀ·penalty·β, where β is the coefficients output by output.
+    """Minimise deviance + βᵀ·penalty·β.
 
     `pins` is the design's redundancy. Terms outside `free` stay at 0.
     """
 
     def __init__(
-        self, likelihood: Likelihood, penalty: Array, pins: Array, free: Array | None = None
+        self, likelihood: Likelihood, penalty: Bordered, pins: Bordered, free: Array | None = None
     ) -> None:
         design, n_outputs = likelihood.design, len(likelihood.mean)
         self.likelihood, self.quadratic = likelihood, likelihood.family == "gaussian"
         if not self.quadratic:
-            penalty = penalty + np.diag(np.tile(design.scale * _SEPARATION_RIDGE, n_outputs))
+            penalty = penalty.plus_diagonal(np.repeat(design.scale * _SEPARATION_RIDGE, n_outputs))
         if n_outputs > 1:
             # Adding one vector to every class changes nothing, so that direction is pinned too.
-            shared = np.kron(np.full((n_outputs, n_outputs), 1 / n_outputs), np.diag(design.scale))
-            pins = np.kron(np.eye(n_outputs), pins) + shared
+            shared = np.full((n_outputs, n_outputs), 1 / n_outputs)
+            pins = pins.across(np.eye(n_outputs))
+            pins += design.zeros.plus_diagonal(design.scale).across(shared)
         self._penalty, self._curvature = penalty, penalty + pins
-        self._moving: Array | slice = slice(None)
+        self._moving = None
         if free is not None:
-            self._moving = (np.arange(n_outputs)[:, None] * design.size + free).ravel()
+            self._moving = np.repeat(np.bincount(free, minlength=design.size), n_outputs)
 
     def objective(self, point: Point) -> float:
-        beta = point.coefficients.ravel()
-        return point.deviance + beta @ self._penalty @ beta
+        return point.deviance + self._penalty.square(point.vector)
 
     def model_at(self, point: Point) -> "QuadraticModel":
-        beta, moving = point.coefficients.ravel(), self._moving
-        gradient = self.likelihood.gradient(point) + self._penalty @ beta
-        hessian = (self.likelihood.hessian(point) + self._curvature)[moving][:, moving]
-        return QuadraticModel(hessian, gradient[moving], beta[moving])
+        gradient = self.likelihood.gradient(point) + self._penalty @ point.vector
+        hessian = self.likelihood.hessian(point) + self._curvature
+        if self._moving is not None:
+            gradient *= self._moving
+            hessian = hessian.scaled(self._moving).plus_diagonal(1 - self._moving)
+        return QuadraticModel(hessian, gradient, point.vector)
 
     def solve(self, start: Point | None = None, cone: Array | None = None) -> Point:
         """With `cone`, keep cone·β ≤ 0."""
         likelihood, point = self.likelihood, start or self.likelihood.null
         value = self.objective(point)
         for iteration in range(_MOST_STEPS):
-            model, step = self.model_at(point), np.zeros_like(point.coefficients)
-            step.flat[self._moving] = move = model.step(cone)
-            promised = -model.gradient @ move
+            model = self.model_at(point)
+            move = model.step(cone)
+            step, promised = move.reshape(-1, len(point.coefficients)).T, -model.gradient @ move
             trial = likelihood.at(point.coefficients + step)
             # The first step may have to climb to get inside the cone.
             entering = cone is not None and iteration == 0
@@ -76,30 +82,29 @@ class Problem:
 class QuadraticModel:
     """Half the objective about β, factorised once."""
 
-    def __init__(self, hessian: Array, gradient: Array, beta: Array) -> None:
-        damping = 0.0
-        while True:
-            damped = hessian + np.diag(damping * hessian.diagonal()) if damping else hessian
-            self._lower, failed = linalg.lapack.dpotrf(damped.T, lower=True)
-            if not failed:
+    def __init__(self, hessian: Bordered, gradient: Array, beta: Array) -> None:
+        self._hessian, self.gradient, self._beta = hessian, gradient, beta
+        for damping in 10.0 ** np.arange(-14, 6, 2):
+            try:
+                self._root = Root(self._hessian)
                 break
-            if damping > 1:
-                raise FairdialError("The linear fit broke down. Look for extreme values.")
-            damping = max(100 * damping, 1e-14)
-        self.gradient, self._from = gradient, self._lower.T @ beta
-        self._free_step = self._divided(-gradient)
+            except np.linalg.LinAlgError:
+                self._hessian = hessian.plus_diagonal(damping * hessian.diagonal())
+        else:
+            raise FairdialError("The linear fit broke down. Look for extreme values.")
+        self._free_step = self._root.divide(-gradient[:, None])
 
-    def _divided(self, values: Array, transposed: int = 0) -> Array:
-        return linalg.lapack.dtrtrs(self._lower, values, lower=True, trans=transposed)[0]
+    @cached_property
+    def _minimum(self) -> Array:
+        """Lᵀ times the coefficients at the unconstrained minimum."""
+        return (self._root.divide((self._hessian @ self._beta)[:, None]) + self._free_step)[:, 0]
 
     def step(self, cone: Array | None = None) -> Array:
         """From β to the minimum; within a cone, by non-negative least squares."""
         step = self._free_step
         if cone is not None:
-            normals = self._divided(cone.T)
+            normals = self._root.divide(cone.T)
             normals /= np.maximum(np.linalg.norm(normals, axis=0), 1e-300)
-            step = (
-                step
-                - normals @ optimize.nnls(normals, self._from + step, maxiter=50 * len(cone))[0]
-            )
-        return self._divided(step, transposed=1)
+            forces = optimize.nnls(normals, self._minimum, maxiter=50 * len(cone))[0]
+            step = step - normals @ forces[:, None]
+        return self._root.divide_transposed(step)[:, 0]

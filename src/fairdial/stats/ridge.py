@@ -14,5 +14,5 @@ def deweighted_ridge(
     design, curvature = likelihood.design, likelihood.curvature
     deweighting = design.spread_penalty(1 / np.maximum(weights, 1e-12) - 1)
     ordinary = design.ordinary_penalty(np.full(len(weights), alpha))
-    penalty = np.kron(curvature, deweighting) + np.kron(np.eye(len(curvature)), ordinary)
+    penalty = deweighting.across(curvature) + ordinary.across(np.eye(len(curvature)))
     return Problem(likelihood, penalty, design.redundancy(deweighting + ordinary)).solve(start)
