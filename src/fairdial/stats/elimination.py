@@ -22,11 +22,12 @@ class Elimination:
         self.core = matrix.columns
         if not len(matrix.blocks):
             return
-        self._unit = np.linalg.inv(np.linalg.cholesky(matrix.blocks))
+        self._roots = np.linalg.cholesky(matrix.blocks)
+        self._unit = np.linalg.inv(self._roots)
         real = matrix.left.any(axis=1) & matrix.right.any(axis=1)
-        self._reached, left = np.linalg.qr(self._scaled(matrix.left[real].T))
-        right = self._reached.T @ self._scaled(matrix.right[real].T)
-        near, self._far = self._split(matrix.columns[border:])
+        self._reached, left = np.linalg.qr(_by_level(self._unit, matrix.left[real].T))
+        right = self._reached.T @ _by_level(self._unit, matrix.right[real].T)
+        near, self._far = self._split(self._unit, matrix.columns[border:])
         self.core = np.block(
             [
                 [matrix.columns[:border] - self._far.T @ self._far, near.T],
@@ -34,12 +35,8 @@ class Elimination:
             ]
         )
 
-    def _scaled(self, levels: Array, subscripts: str = "lij,ljc->lic") -> Array:
-        by_level = levels.reshape(*self._unit.shape[:2], levels.shape[1])
-        return np.einsum(subscripts, self._unit, by_level).reshape(levels.shape)
-
-    def _split(self, levels: Array) -> tuple[Array, Array]:
-        scaled = self._scaled(levels)
+    def _split(self, blocks: Array, levels: Array) -> tuple[Array, Array]:
+        scaled = _by_level(blocks, levels)
         near = self._reached.T @ scaled
         return near, scaled - self._reached @ near
 
@@ -48,18 +45,32 @@ class Elimination:
         first, levels = sides[: self._border], sides[self._border :]
         if not len(levels):
             return first, levels
-        near, far = self._split(levels)
+        near, far = self._split(self._unit, levels)
         return np.vstack([first - self._far.T @ far, near]), far
 
+    def convert(self, solutions: Array) -> tuple[Array, Array]:
+        """Solutions, one a column, in the variables of the core and of the identity."""
+        first, levels = solutions[: self._border], solutions[self._border :]
+        if not len(levels):
+            return first, levels
+        near, far = self._split(self._roots.swapaxes(1, 2), levels)
+        return np.vstack([first, near]), far + self._far @ first
+
     def restore(self, core: Array, far: Array) -> Array:
-        """Solutions in the matrix's own variables, from those of the core and of the identity."""
+        """The reverse of `convert`."""
         if not len(far):
             return core
         first, near = core[: self._border], core[self._border :]
         far = far - self._far @ first
         # Rounding must not leak from the identity's directions into the core's.
         levels = far + self._reached @ (near - self._reached.T @ far)
-        return np.vstack([first, self._scaled(levels, "lji,ljc->lic")])
+        return np.vstack([first, _by_level(self._unit.swapaxes(1, 2), levels)])
+
+
+def _by_level(blocks: Array, levels: Array) -> Array:
+    """Each level's block times that level's rows."""
+    rows = levels.reshape(*blocks.shape[:2], levels.shape[1])
+    return np.einsum("lij,ljc->lic", blocks, rows).reshape(levels.shape)
 
 
 class Root:
@@ -75,6 +86,11 @@ class Root:
         """L⁻¹ times each column."""
         core, far = self._elimination.reduce(sides)
         return np.concatenate([linalg.lapack.dtrtrs(self._lower, core, lower=True)[0], far])
+
+    def multiply_transposed(self, solutions: Array) -> Array:
+        """Lᵀ times each column."""
+        core, far = self._elimination.convert(solutions)
+        return np.concatenate([self._lower.T @ core, far])
 
     def divide_transposed(self, sides: Array) -> Array:
         """L⁻ᵀ times each column."""

@@ -83,13 +83,13 @@ class QuadraticModel:
     """Half the objective about β, factorised once."""
 
     def __init__(self, hessian: Bordered, gradient: Array, beta: Array) -> None:
-        self._hessian, self.gradient, self._beta = hessian, gradient, beta
+        damped, self.gradient, self._beta = hessian, gradient, beta
         for damping in 10.0 ** np.arange(-14, 6, 2):
             try:
-                self._root = Root(self._hessian)
+                self._root = Root(damped)
                 break
             except np.linalg.LinAlgError:
-                self._hessian = hessian.plus_diagonal(damping * hessian.diagonal())
+                damped = hessian.plus_diagonal(damping * hessian.diagonal())
         else:
             raise FairdialError("The linear fit broke down. Look for extreme values.")
         self._free_step = self._root.divide(-gradient[:, None])
@@ -97,7 +97,7 @@ class QuadraticModel:
     @cached_property
     def _minimum(self) -> Array:
         """Lᵀ times the coefficients at the unconstrained minimum."""
-        return (self._root.divide((self._hessian @ self._beta)[:, None]) + self._free_step)[:, 0]
+        return (self._root.multiply_transposed(self._beta[:, None]) + self._free_step)[:, 0]
 
     def step(self, cone: Array | None = None) -> Array:
         """From β to the minimum; within a cone, by non-negative least squares."""
