@@ -8,7 +8,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 
 import fairdial as fd
-from fairdial.stats.forest import offer_chances
+from fairdial.stats import forest_growing
+from fairdial.stats.forest_growing import offer_chances
 from fairdial.stats.tree_growing import offer
 
 
@@ -118,3 +119,13 @@ def test_importances_and_weights():
     model.fit(X, y, sample_weight=np.where(flipped, 1e-6, 1))
     assert_allclose(model.feature_importances_, [0, 0, 1], atol=1e-3)
     assert np.abs(model.predict(X) - 1e9 - (X["signal"] == "a")).mean() < 0.15
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_growing_subtrees_on_copied_rows_changes_no_tree(monkeypatch, n_jobs):
+    X = fd.datasets.make_loans(3000)
+    y = X.pop("repaid")
+    model = fd.DeweightedForestClassifier(n_estimators=40, random_state=0, n_jobs=n_jobs)
+    expected = model.fit(X, y).oob_decision_function_
+    monkeypatch.setattr(forest_growing, "_room", lambda *_: 200)
+    np.testing.assert_array_equal(model.fit(X, y).oob_decision_function_, expected)

@@ -17,7 +17,7 @@ from fairdial.remedies.deweighted import Deweighted
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, class_shares
-from fairdial.stats.forest import grow_forest
+from fairdial.stats.forest_growing import grow_forest
 
 
 @parameters

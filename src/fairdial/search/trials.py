@@ -15,7 +15,7 @@ from fairdial.stats.columns import Columns, Target, facing
 from fairdial.stats.design import Design, suitable_threads
 from fairdial.stats.fair_ridge import FairRidge
 from fairdial.stats.families import Likelihood, Point, family_of, inverse_link
-from fairdial.stats.forest import grow_forest
+from fairdial.stats.forest_growing import grow_forest
 from fairdial.stats.neighbors import place_neighbors
 from fairdial.stats.ridge import deweighted_ridge
 

@@ -21,8 +21,9 @@ class Binning:
     """Shape (numeric columns, 255): increasing, and padded with infinity."""
 
     @classmethod
-    def of(cls, columns: Columns) -> "Binning":
-        edges = [cut_points(array) for array, n_levels in columns if not n_levels]
+    def of(cls, columns: Columns, n_jobs: int | None = 1) -> "Binning":
+        numbers = [array for array, n_levels in columns if not n_levels]
+        edges = list(map_threads(cut_points, numbers, _jobs(columns, n_jobs)))
         return cls(np.array(columns.n_levels, np.int64), np.reshape(edges, (-1, MISSING_BIN)))
 
     @property
@@ -35,10 +36,12 @@ class Binning:
         """The slots that each category has among all levels; its first is for unseen levels."""
         return self.n_levels[self.n_levels > 0] + 1
 
-    def apply(self, columns: Columns, n_jobs: int | None = 1) -> tuple[Array, Array]:
-        """The bins (columns, rows), with the categories' left blank, and the categories' slots."""
+    def apply(
+        self, columns: Columns, n_jobs: int | None = 1, spare: int = 0
+    ) -> tuple[Array, Array]:
+        """The bins (columns, rows + spare), the categories' left blank; and the levels' slots."""
         slots, order = self.slots, self.order
-        bins = np.zeros((len(columns), columns.n_rows), np.uint8)
+        bins = np.zeros((len(columns), columns.n_rows + spare), np.uint8)
         codes = np.empty((len(slots), columns.n_rows), np.uint32)
         firsts = np.cumsum(slots) - slots + 1
 
@@ -53,8 +56,12 @@ class Binning:
                 bin_numbers(values, edges[position - len(slots)], bins[position])
 
         edges = np.array(self.edges)
-        list(map_threads(fill, range(len(columns)), n_jobs if columns.n_rows > 50_000 else 1))
+        list(map_threads(fill, range(len(columns)), _jobs(columns, n_jobs)))
         return bins, codes
+
+
+def _jobs(columns: Columns, n_jobs: int | None) -> int | None:
+    return n_jobs if columns.n_rows > 20_000 else 1
 
 
 def cut_points(values: Array) -> Array:

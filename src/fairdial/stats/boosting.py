@@ -123,15 +123,8 @@ def _as_forest(trees: list[Array], start: float, binning: Binning, level_bins: A
         own = np.column_stack([rule, place[inner["left"]], place[inner["right"]]])
         splits.append(own if len(own) else stump)
         leaves.append(nodes["value"][is_leaf])
-    starts = np.cumsum([(0, 0), *zip(map(len, splits), map(len, leaves), strict=True)], axis=0)
-    values = np.concatenate(leaves)[:, None]
-    scale = float(np.abs(values).max()) or 1.0
-    return Forest(
-        binning,
-        np.concatenate(splits).astype(np.int32),
-        (values / scale).astype(np.float32),
-        starts,
-        np.tile(level_bins, (len(splits), 1)),
-        start,
-        scale * len(splits),
+    scale = max(float(np.abs(values).max()) for values in leaves) or 1.0
+    leaves = [values[:, None] / scale for values in leaves]
+    return Forest.of(
+        binning, splits, leaves, [level_bins] * len(splits), start, scale * len(splits)
     )

@@ -7,7 +7,7 @@ import numpy as np
 from fairdial.stats.arrays import Array, divide, sum_by
 from fairdial.stats.auc import group_auc
 from fairdial.stats.columns import Columns, Target
-from fairdial.stats.forest import grow_forest
+from fairdial.stats.forest_growing import grow_forest
 from fairdial.stats.ranks import rank
 from fairdial.stats.weights import Weights
 

@@ -14,8 +14,11 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fairdial.stats.arrays import Array
 from fairdial.stats.compiling import inlined, kernel
+from fairdial.stats.vectors import add_pair, take_flags
 
 MISSING_BIN = 255
+_BINS = 256 + 4
+"""The padding keeps the histograms' same bins out of each other's cache sets."""
 _U = np.uint64
 
 
@@ -68,7 +71,7 @@ def offer(state: Array, chance: Array, n_shuffled: int, order: Array, offered: A
 @inlined
 def _fill(
     histograms: Array,
-    occupied: Array,
+    seen: Array,
     bins: Array,
     sample: Array,
     rows: Array,
@@ -85,13 +88,15 @@ def _fill(
     for i in range(start, stop):
         row = rows[i]
         w, y = np.float64(sample[row, 0]), np.float64(sample[row, 1])
-        slot, value = (_U(y + 1), w) if classes else (_U(1), w * y)
         for j in range(4):
             if j < width:
                 b = bins[columns[j], row]
-                histograms[j, b, 0] += w
-                histograms[j, b, slot] += value
-                occupied[j, b >> _U(6)] |= _U(1) << (b & _U(63))
+                seen[j * 256 + b] = 1
+                if classes:
+                    histograms[j, b, 0] += w
+                    histograms[j, b, _U(y + 1)] += w
+                else:
+                    add_pair(histograms, 2 * (j * _BINS + b), w, w * y)
 
 
 @inlined
@@ -111,7 +116,7 @@ def _best_cut(
         sums[1, k] = shift * histograms[j, MISSING_BIN, k]
     best, around, left, previous = -1.0, 0, 0.0, 0
     for word in range(4):
-        bits = occupied[j, word] ^ (_U(shift and word == 3) << _U(63))
+        bits = occupied[word] ^ (_U(shift and word == 3) << _U(63))
         while bits:
             b = _U(word * 64) + trailing_zeros(bits)
             bits &= bits - _U(1)
@@ -130,10 +135,19 @@ def _best_cut(
             s += histograms[j, b, 1]
             if not shift:
                 histograms[j, b, 0] = histograms[j, b, 1] = 0
-        if not shift:
-            occupied[j, word] = 0
     below, above = around >> 8, around & 255
     return best, above - 1 if above == MISSING_BIN else (below + above) >> 1, left
+
+
+@kernel
+def _gather(bins: Array, sample: Array, rows: Array, to: np.uint64) -> None:
+    """Copy these rows side by side from the row `to` on, and point `rows` at the copies."""
+    for column in range(len(bins)):
+        for i in range(_U(len(rows))):
+            bins[column, to + i] = bins[column, rows[i]]
+    for i in range(_U(len(rows))):
+        sample[to + i, 0], sample[to + i, 1] = sample[rows[i], 0], sample[rows[i], 1]
+        rows[i] = to + i
 
 
 @kernel
@@ -145,17 +159,20 @@ def grow(
     chance: Array,
     n_shuffled: int,
     min_split: int,
+    room: tuple[int, int],
     splits: Array,
     leaves: Array,
     importance: Array,
 ) -> tuple[int, int]:
     """Fill `splits` and `leaves`, and return how many there are of each.
 
-    `bins` is (columns, rows) and `sample` (rows, 2): weight, and outcome or class.
+    `bins` is (columns, rows) and `sample` (rows, 2): weight, and outcome or class. Both have
+    spare rows, whose start and number are `room`. A subtree that fits there is grown on a copy of
+    its rows, which stays in the processor's cache where the scattered originals would not.
     """
     n, n_columns, n_outputs = len(rows), len(bins), leaves.shape[1]
-    histograms = np.zeros((4, 256 + 4, n_outputs + 1))
-    occupied = np.zeros((4, 4), np.uint64)
+    histograms = np.zeros((4, _BINS, n_outputs + 1))
+    seen, occupied = np.zeros(4 * 256, np.uint8), np.empty(4, np.uint64)
     sums = np.zeros((2, n_outputs + 1))  # the weight and the outputs: in the node, and on the left
     spare = np.empty(n, np.uint32)
     order, offered = np.zeros(n_columns, np.uint32), np.zeros(n_columns + 4, np.uint32)
@@ -170,6 +187,8 @@ def grow(
         depth -= 1
         start, stop, slot = _U(stack[depth, 0]), _U(stack[depth, 1]), np.int64(stack[depth, 2])
         size = np.int64(stop - start)
+        if room[1] >> 4 < size <= room[1] and rows[start] < room[0]:
+            _gather(bins, sample, rows[start:stop], _U(room[0]))
         weight, total, mixed, first = 0.0, 0.0, False, sample[rows[start], 1]
         for i in range(start, stop):
             w, y = np.float64(sample[rows[i], 0]), sample[rows[i], 1]
@@ -191,10 +210,12 @@ def grow(
             width = min(n_offered - at, 4)
             four = offered[at], offered[at + 1], offered[at + 2], offered[at + 3]
             if n_outputs > 1:
-                _fill(histograms, occupied, bins, sample, rows, start, stop, four, width, True)
+                _fill(histograms, seen, bins, sample, rows, start, stop, four, width, True)
             else:
-                _fill(histograms, occupied, bins, sample, rows, start, stop, four, width, False)
+                _fill(histograms, seen, bins, sample, rows, start, stop, four, width, False)
             for j in range(width):
+                for word in range(4):
+                    occupied[word] = take_flags(seen, j * 256 + word * 64)
                 has_missing = int(histograms[j, MISSING_BIN, 0] > 0)
                 for shift in range(has_missing, -1, -1):
                     # The usual case is spelt out in constants, so that it is compiled by itself.
