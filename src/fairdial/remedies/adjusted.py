@@ -104,8 +104,7 @@ class _Adjusted(Remedy):
             )
             training.notes.append(WARNING + message)
             warnings.warn(message.capitalize(), stacklevel=5)
-        self.learner_ = fits.learner
-        self.memberships_ = fits.memberships if len(self.multipliers_) else []
+        self.learner_, self.memberships_ = fits.final(len(self.multipliers_) > 0)
 
         # A model that came fitted may use columns that ours leave out, such as free text.
         features, self.n_coded_ = list(training.features), len(training.features)

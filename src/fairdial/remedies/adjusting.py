@@ -1,6 +1,7 @@
 """The fits behind an adjusted model, which serve every limit."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -96,96 +97,111 @@ class AdjustmentFits:
         positive: int,
         threshold: float,
         seed: int,
+        n_jobs: int | None = -1,
     ) -> None:
         self.training, self.gauge, self._fold = training, gauge, fold
         self._estimator, self._prefit, self._seed = estimator, prefit, seed
-        self._positive, self._threshold = positive, threshold
+        self._positive, self._threshold, self._n_jobs = positive, threshold, n_jobs
         self._rounds: dict[int | None, list[int]] = {}
         """The first fit stops early, and the rest take as many rounds, so that all are alike."""
+        self._final: dict[int | None, Boosted] = {}
 
-    def _boost(self, key: int | None, columns: Columns, target: Target, rows: Array) -> Boosted:
+    def _groups(self, position: int) -> Array:
+        """An attribute's steering groups, with all the others as one last group."""
+        attribute = self.gauge.attributes[position]
+        recoded = np.full(len(attribute.labels), len(attribute.steering))
+        recoded[attribute.steering] = np.arange(len(attribute.steering))
+        return recoded[attribute.codes]
+
+    def _boost(self, key: int | None, rows: Array) -> Boosted:
+        """A model of the outcome, or of the attribute at the position `key`."""
+        columns, target = self.training.columns, self.training.target
+        if key is not None:
+            if concerned_outcomes(self.gauge.criterion) != [None]:
+                columns = _with(columns, self.gauge.target.values)
+            groups = self._groups(key)
+            target = Target(groups, groups.max() + 1, target.weight)
         model = boost(columns.take(rows), target.take(rows), self._seed, self._rounds.get(key))
         self._rounds.setdefault(key, model.rounds)
         return model
 
-    def _fit_learner(self, rows: Array) -> Boosted | Foreign:
-        training = self.training
-        if self._prefit:
-            return adopt(self._estimator, training)
-        if self._estimator is not None:
-            return fit_foreign(self._estimator, training, rows)
-        return self._boost(None, training.columns, training.target, rows)
+    def _boost_all(self, title: str, tasks: list[tuple[int | None, Array]]) -> list[Boosted]:
+        # scikit-learn swaps the warning filters as it works, which threads can leave wrong.
+        with warnings.catch_warnings():
+            fits = map_threads(lambda task: self._boost(*task), tasks, self._n_jobs)
+            return list(progress.track(fits, title, len(tasks))) if tasks else []
 
-    def _fit_membership(self, position: int, rows: Array) -> Membership:
-        attribute, target = self.gauge.attributes[position], self.gauge.target
-        n_steering, outcomes = len(attribute.steering), concerned_outcomes(self.gauge.criterion)
-        recoded = np.full(len(attribute.labels), n_steering)
-        recoded[attribute.steering] = np.arange(n_steering)
-        groups, columns = recoded[attribute.codes], self.training.columns
-        columns = columns if outcomes == [None] else _with(columns, target.values)
-        model = self._boost(
-            position, columns, Target(groups, groups.max() + 1, target.weight), rows
-        )
+    def _keys(self, attributes: bool) -> list[int | None]:
+        """What is boosted."""
+        positions = range(len(self.gauge.attributes)) if attributes else ()
+        return [*positions, *[None] * (self._estimator is None)]
+
+    @cached_property
+    def _by_fold(self) -> dict[int | None, list[Boosted]]:
+        keys, folds = self._keys(True), [train for train, _ in splits(self._fold)]
+        models = self._boost_all("Fitting the first fold", [(key, folds[0]) for key in keys])
+        later = [(key, rows) for rows in folds[1:] for key in keys]
+        models += self._boost_all("Fitting the other folds", later)
+        return {key: models[k :: len(keys)] for k, key in enumerate(keys)}
+
+    def _foreign(self, rows: Array) -> Foreign:
+        if self._prefit:
+            return adopt(self._estimator, self.training)
+        return fit_foreign(self._estimator, self.training, rows)
+
+    def _membership(self, position: int, model: Boosted) -> Membership:
+        groups, n_steering = self._groups(position), len(self.gauge.attributes[position].steering)
+        target, outcomes = self.gauge.target, concerned_outcomes(self.gauge.criterion)
         weight = np.ones(len(groups)) if target.weight is None else target.weight
         among = [weight if y is None else weight * (target.values == y) for y in outcomes]
         shares = [sum_by(groups, n_steering, w)[:n_steering] / w.sum() for w in among]
         return Membership(model, outcomes, np.array(shares), np.sum(among, axis=1) / weight.sum())
 
-    def _out_of_fold(
-        self, title: str, predict: Callable[[Array, Array], Array], jobs: int
-    ) -> Array:
-        folds = list(splits(self._fold))
-
-        def each() -> Any:
-            yield predict(*folds[0])
-            yield from map_threads(lambda rows: predict(*rows), folds[1:], jobs)
-
-        parts = np.vstack(list(progress.track(each(), title, len(folds))))
-        result = np.empty_like(parts)
-        result[np.concatenate([test for _, test in folds])] = parts
+    def _in_order(self, parts: Iterable[Array]) -> Array:
+        """The folds' rows, back in the table's order."""
+        stacked = np.vstack(list(parts))
+        result = np.empty_like(stacked)
+        result[np.argsort(self._fold, kind="stable")] = stacked
         return result
-
-    @property
-    def _jobs(self) -> int:
-        # On small tables boosting spends its time in Python, where threads only get in the way.
-        return -1 if self.training.columns.n_rows > 50_000 else 1
 
     @cached_property
     def scores(self) -> Array:
         """Shape (rows, outputs), out of fold."""
-        training = self.training
-
-        def predict(train: Array, test: Array) -> Array:
-            learner, columns = self._fit_learner(train), training.columns.take(test)
-            if isinstance(learner, Boosted):
-                return learner.predict(columns)
-            return learner.predict(training.table, columns, training.table_rows(test))
-
-        jobs = self._jobs if self._estimator is None else 1
-        return facing(self._out_of_fold("Fitting the outcome", predict, jobs), self._positive)
+        training, folds = self.training, list(splits(self._fold))
+        parts: Iterable[Array]
+        if self._estimator is None:
+            models = zip(self._by_fold[None], folds, strict=True)
+            parts = (model.predict(training.columns.take(test)) for model, (_, test) in models)
+        else:
+            parts = (
+                self._foreign(train).predict(
+                    training.table, training.columns.take(test), training.table_rows(test)
+                )
+                for train, test in progress.track(folds, "Fitting the estimator", len(folds))
+            )
+        return facing(self._in_order(parts), self._positive)
 
     @cached_property
     def adjuster(self) -> Adjuster:
-        scores, columns, positions = (
-            self.scores,
-            self.training.columns,
-            range(len(self.gauge.attributes)),
-        )
-
-        def predict(train: Array, test: Array) -> Array:
-            part = columns.take(test)
-            return np.hstack(
-                [self._fit_membership(a, train).terms(part, scores[test]) for a in positions]
+        scores, parts = self.scores, []
+        for number, (_, test) in enumerate(splits(self._fold)):
+            columns = self.training.columns.take(test)
+            memberships = (
+                self._membership(a, self._by_fold[a][number])
+                for a in range(len(self.gauge.attributes))
             )
-
-        terms = self._out_of_fold("Estimating the groups", predict, self._jobs)
-        return Adjuster(scores, terms, self.gauge, self._threshold)
-
-    @cached_property
-    def learner(self) -> Boosted | Foreign:
-        return self._fit_learner(np.arange(len(self._fold)))
+            parts.append(np.hstack([each.terms(columns, scores[test]) for each in memberships]))
+        return Adjuster(scores, self._in_order(parts), self.gauge, self._threshold)
 
     @cached_property
-    def memberships(self) -> list[Membership]:
-        rows = np.arange(len(self._fold))
-        return [self._fit_membership(a, rows) for a in range(len(self.gauge.attributes))]
+    def _final_foreign(self) -> Foreign:
+        return self._foreign(np.arange(len(self._fold)))
+
+    def final(self, adjusted: bool) -> tuple[Boosted | Foreign, list[Membership]]:
+        """The fits on all rows. Only a model that is `adjusted` needs the attributes'."""
+        keys, rows = self._keys(adjusted), np.arange(len(self._fold))
+        new = [key for key in keys if key not in self._final]
+        models = self._boost_all("Fitting all the rows", [(key, rows) for key in new])
+        self._final.update(zip(new, models, strict=True))
+        learner = self._final[None] if self._estimator is None else self._final_foreign
+        return learner, [self._membership(key, self._final[key]) for key in keys if key is not None]

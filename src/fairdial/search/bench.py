@@ -97,6 +97,7 @@ class Bench:
             positive=self.goal.positive,
             threshold=self.goal.threshold,
             seed=self.seed,
+            n_jobs=self.n_jobs,
         )
 
     def folds(self) -> Any:
