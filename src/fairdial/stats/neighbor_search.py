@@ -11,7 +11,7 @@ from fairdial.stats.compiling import inlined, kernel, summing
 from fairdial.stats.nearest import admit, average
 
 _U = np.uint64
-_LEAF = 48
+_LEAF, _SET = 48, 32
 
 
 @kernel
@@ -137,6 +137,25 @@ def _distance(rows: Array, row: int, queries: Array, query: int, caps: Array) ->
 
 
 @kernel
+def _lowest_floors(floors: Array, lowest: Array, heap: Array, k: float) -> float:
+    """Fill in the lowest floor of each set of rows `len(lowest)` apart, and return the k-th."""
+    width = _U(len(lowest))
+    for i in range(width):
+        lowest[i] = floors[i]
+    for start in range(width, _U(len(floors)), width):
+        for i in range(min(width, _U(len(floors)) - start)):
+            floor, least = floors[start + i], lowest[i]
+            lowest[i] = floor if floor < least else least
+    size, held, reach = 0, 0.0, np.inf
+    for i in range(width):
+        if lowest[i] <= reach:
+            size, held, reach = admit(
+                heap, size, held, reach, max(np.float64(lowest[i]), 0), 1.0, k
+            )
+    return reach
+
+
+@kernel
 def scan(
     rows: Array,
     caps: Array,
@@ -151,7 +170,9 @@ def scan(
     """`search` without a tree, measuring only the `rows` that a cheap lower bound lets through.
 
     `floors` (queries, rows) bounds the numbers' part. `codes` are the `categories`' columns.
+    The k or so rows with the lowest floors go first, which leaves few others within reach.
     """
+    lowest = np.empty(len(rows) // _SET + 1, np.float32)
     heap, met = np.empty((len(rows) + 2, 2)), np.empty((len(rows), 2))
     for query in range(len(queries)):
         size, held, n_met, reach = 0, 0.0, 0, np.inf
@@ -160,12 +181,17 @@ def scan(
             code, cap = queries[query, j], np.float32(caps[j] * (1 - 1e-4))
             for i in range(len(rows)):
                 floors[query, i] += cap * np.float32(codes[position, i] != code)
-        for i in range(len(rows)):
-            if floors[query, i] > reach:
-                continue
-            distance = _distance(rows, i, queries, query, caps)
-            if distance <= reach:
-                met[n_met, 0], met[n_met, 1] = distance, i
-                n_met += 1
-                size, held, reach = admit(heap, size, held, reach, distance, values[i, 0], k)
+        likely = _lowest_floors(floors[query], lowest, heap, k)
+        for above, up_to in ((-np.inf, likely), (likely, np.inf)):
+            for first in range(len(lowest)):
+                if lowest[first] > min(reach, up_to):
+                    continue
+                for i in range(first, len(rows), len(lowest)):
+                    if not above < floors[query, i] <= min(reach, up_to):
+                        continue
+                    distance, weight = _distance(rows, i, queries, query, caps), values[i, 0]
+                    if distance <= reach:
+                        met[n_met, 0], met[n_met, 1] = distance, i
+                        n_met += 1
+                        size, held, reach = admit(heap, size, held, reach, distance, weight, k)
         average(met[:n_met], values, heap[0, 0], reach, k, means[query])

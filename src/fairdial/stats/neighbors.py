@@ -13,7 +13,7 @@ from fairdial.stats.neighbor_search import build, scan, search
 from fairdial.stats.scaling import standardising
 from fairdial.stats.threads import blocks, map_threads, single_blas
 
-_FLOOR_CELLS = 2_000_000
+_FLOOR_CELLS = 500_000
 
 
 @dataclass(frozen=True)
