@@ -16,21 +16,23 @@ from fairdial.stats.families import Family, Likelihood, Point, inverse_link
 from fairdial.stats.linear_model import LinearModel
 from fairdial.tables.encoder import Feature
 
-MAX_CELLS = 10_000**2
-"""Of the matrix that a fit factorises."""
+MAX_CODED_COLUMNS, MAX_CELLS = 200_000, 100_000_000
 
 
 def size_problem(n_levels: Sequence[int], target: Target, n_base: int = 0) -> str | None:
     """Why a linear model is too large, if it is. The first `n_base` columns are S."""
     total = sum(max(levels, 1) for levels in n_levels) * target.n_outputs
-    dense = max(dense_width(n_levels, n_base), 1) * target.n_outputs
-    if total * dense <= MAX_CELLS:
-        return None
-    return (
-        f"a linear model would have {total:,} coded columns"
-        f"{' over all classes' if target.n_outputs > 1 else ''}, of which {dense:,} lie outside "
-        f"its largest category, and the limit on their product is {MAX_CELLS:,}"
-    )
+    dense = dense_width(n_levels, n_base) * target.n_outputs
+    size = f"a linear model would have {total:,} coded columns"
+    size += " over all classes" * (target.n_outputs > 1)
+    if total > MAX_CODED_COLUMNS:
+        return f"{size}, and the limit is {MAX_CODED_COLUMNS:,}"
+    if total * dense > MAX_CELLS:
+        return (
+            f"{size}, {dense:,} of them outside its largest category, and the limit on the "
+            f"product of the two is {MAX_CELLS:,}"
+        )
+    return None
 
 
 @parameters
@@ -46,7 +48,9 @@ class Linear(Remedy):
         n_levels = [len(feature.levels) for feature in features]
         if problem := size_problem(n_levels, target, n_base):
             widest = features[int(np.argmax(n_levels))]
-            way_out = f"Merge the levels of {quoted(widest.name)}" if widest.levels else "Use fewer"
+            way_out = (
+                f"Merge the levels of {quoted(widest.name)}" if widest.levels else "Drop columns"
+            )
             raise InputError(f"{problem.capitalize()}. {way_out}, or use the forest.")
 
     def _keep(self, likelihood: Likelihood, point: Point) -> None:
