@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
@@ -147,8 +149,9 @@ def test_bad_tables_are_named(make, X, outcomes):
         model.predict(X.assign(opened=3))
     with pytest.raises(fd.InputError, match="n_neighbors=25 is more than"):
         make("neighbors").fit(X[:20], y[:20]).predict(X)
-    wide = pd.DataFrame({"race": "a", "zip": (np.arange(30_003) % 10_001).astype(str)})
-    with pytest.raises(fd.InputError, match=r'limit is 10,000.*"zip"'):
+    codes = np.arange(30_003)
+    wide = pd.DataFrame({"race": "a", "zip": codes % 10_001, "job": codes % 7000}).astype(str)
+    with pytest.raises(fd.InputError, match=r'17,001 coded columns, 7,000 of them.*"zip"'):
         make("ridge").fit(wide, np.arange(30_003) % 2)
 
 
@@ -169,3 +172,20 @@ def test_threshold_and_positive_set_the_decision(make, X, outcomes):
     noes = (model.predict_proba(X)[:, 0] * 25).round(6)
     assert (noes == 5).any()
     assert_array_equal(model.predict(X) == "No", noes >= 5)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize(
+    "odd", [3, 1.5, None, True, "2.5", "text", np.inf, pd.Timestamp(0), pd.Timedelta(hours=36)]
+)
+def test_a_wide_row_is_read_as_in_a_long_table(convert, odd):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 12))).add_prefix("x")
+    model = fd.DeweightedRidgeRegressor().fit(X, X.sum(axis=1))
+
+    def first(n_rows):
+        try:
+            return model.predict(convert(X.iloc[[0] * n_rows].assign(x3=odd)))[0]
+        except fd.InputError as error:
+            return str(error)
+
+    assert first(1) == first(2001)

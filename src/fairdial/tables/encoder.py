@@ -29,7 +29,8 @@ class Feature:
         """Floats with NaN for missing, or codes with −1 for a level not seen in training."""
         if self.kind == "category":
             labels = as_labels(series)
-            codes = positions([*labels.levels, MISSING], self.levels)
+            gaps = [MISSING] if labels.codes.min(initial=0) < 0 else []
+            codes = positions([*labels.levels, *gaps], self.levels)
             return np.array(codes, np.int32).take(labels.codes)
         if (kind_of(series) == "date") != (self.kind == "date") and series.notna().any():
             raise InputError(
@@ -73,5 +74,9 @@ def learn_features(
 
 def encode(table: Table, features: Sequence[Feature]) -> Columns:
     """New rows in a known coding. Columns are matched by name."""
-    arrays = [feature.encode(table.column(feature.name, "feature")) for feature in features]
+    ready = table.floats([feature.name for feature in features if feature.kind == "number"])
+    arrays = [
+        ready[f.name] if f.name in ready else f.encode(table.column(f.name, "feature"))
+        for f in features
+    ]
     return Columns(arrays, [len(feature.levels) for feature in features], table.n_rows or 0)

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairdial.errors import InputError, listing, plural, quoted, suggestion
+from fairdial.stats.arrays import Array
 
 NOTES_ATTRIBUTE = "fairdial_notes"
 """The key in `DataFrame.attrs` under which the reader leaves its notes for a result."""
@@ -78,6 +79,12 @@ def as_series(values: Any, argument: str) -> pd.Series:
     return pd.Series(array, copy=False)
 
 
+def _numeric_block(frame: Any) -> Array | None:
+    """A narwhals frame as an array. polars would let a date pass for a number there."""
+    plain = all(kind.is_float() or kind.is_integer() for kind in frame.schema.values())
+    return frame.to_numpy() if plain else None
+
+
 class Table:
     """A pandas, polars or Arrow table, a dict of columns, a 2-D array, or None.
 
@@ -92,12 +99,13 @@ class Table:
         self.notes: list[str] = []
         self._index: pd.Index | None = None
         self._get: Callable[[Any], Any] = {}.__getitem__
+        self._block: Callable[[list[Any]], Any] = lambda names: None
         if isinstance(data, Mapping):
             self.names, self._get = list(data), data.__getitem__
             self.n_rows = len(next(iter(data.values()), ()))
         elif isinstance(data, pd.DataFrame):
             self.names, self.n_rows, self._get = data.columns.tolist(), len(data), data.__getitem__
-            self._index = data.index
+            self._index, self._block = data.index, lambda names: data[names].to_numpy()
             self.notes = list(data.attrs.get(NOTES_ATTRIBUTE, ()))
         elif data is not None:
             self._open(data, argument)
@@ -111,6 +119,7 @@ class Table:
             if isinstance(frame, nw.DataFrame):
                 self.names, self.n_rows = list(frame.columns), len(frame)
                 self._get = lambda name: frame.get_column(name).to_arrow()
+                self._block = lambda names: _numeric_block(frame[:, names])
                 return
         array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
         if array.ndim == 0:
@@ -125,7 +134,7 @@ class Table:
                 "one row."
             )
         self.names, self.n_rows, self.named = list(range(array.shape[1])), len(array), False
-        self._get = lambda position: array[:, position]
+        self._get = self._block = lambda position: array[:, position]
 
     def renamed(self, names: Iterable[Hashable]) -> "Table":
         """The same columns under other names."""
@@ -161,6 +170,15 @@ class Table:
         series = as_series(values, argument)
         self._check_rows(series, values, argument)
         return series.rename(name)
+
+    def floats(self, names: list[Hashable]) -> dict[Hashable, Array]:
+        """These columns if all are plainly numbers, in a table so short that one by one is slow."""
+        if len(names) < 10 or not 0 < (self.n_rows or 0) <= 2000:
+            return {}
+        block = self._block(names) if all(self._times[name] == 1 for name in names) else None
+        if block is None or block.dtype.kind not in "iuf" or np.isinf(block).any():
+            return {}
+        return dict(zip(names, np.ascontiguousarray(block.T, float), strict=True))
 
     def columns(self, columns: Any, argument: str) -> list[pd.Series]:
         """The columns of an argument that takes one or several, by name or as values."""
