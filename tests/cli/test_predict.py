@@ -1,16 +1,19 @@
 """`fit`, then `predict`, against the same estimator in Python."""
 
+import csv
 import io
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import fairdial as fd
 from fairdial.remedies.methods import METHODS
 from fairdial.tables.files import source
+from fairdial.tables.files.csv_text import as_text
 
 FIT = "fit loans.csv --sensitive race --outcome repaid --drop model_score --save m.fairdial"
 
@@ -130,3 +133,20 @@ def test_a_foreign_model_needs_trust(fairdial, loans):
     assert (
         fairdial("predict m.fairdial loans.csv --trust sklearn.naive_bayes.GaussianNB").status == 0
     )
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_the_text_reads_back_cell_for_cell(delimiter):
+    texts = ["a", "", 'say "b"', "c,d;e\tf", "g\nh", "i\rj", "Zoë", "-1.5", "=1+1", " @x"]
+    numbers = [1.0, -2.0, 0.1, 1e-7, 1e22, None, 1 / 3, -0.0, 5e-324, 123456789012345.0]
+    table = pa.table({"=a,": texts, "b": numbers, "c": [True, None] * 5, "d": range(10)})
+    mark = "," if delimiter == ";" else "."
+    like = source.Source([], None, delimiter=delimiter, decimal=mark)
+    text = b"".join(as_text(iter([table[:4], table[4:]]), like)).decode()
+    header, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    a, b, c, d = map(list, zip(*rows, strict=True))
+    assert header == ["'=a,", "b", "c", "d"]
+    assert a == [*texts[:-2], "'=1+1", "' @x"]
+    assert [float(cell.replace(mark, ".")) if cell else None for cell in b] == numbers
+    assert b[:3] == [f"1{mark}0", f"-2{mark}0", f"0{mark}1"]
+    assert (c, d) == (["True", ""] * 5, list("0123456789"))

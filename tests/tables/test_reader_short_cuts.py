@@ -46,17 +46,27 @@ def test_short_cuts_change_nothing(tmp_path, monkeypatch, odd, columns):
     rows = [f"{'ab'[i % 2]},{i / 7},{i}" for i in range(1200)]
     path = tmp_path / "table.csv"
     path.write_text("\n".join(["group,score,count", *rows[:900], odd, *rows[900:]]), newline="")
-    monkeypatch.setattr(delimited, "_WORTH_A_SCAN", 0)
+    monkeypatch.setattr(delimited, "WORTH_A_SCAN", 0)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 250)
     quick = outcome(path, columns=columns)
     monkeypatch.undo()
-    monkeypatch.setattr(ColumnReader, "_plain_decimals", lambda self, column: None)
+    monkeypatch.setattr(ColumnReader, "plain_decimals", lambda self, column: None)
     assert quick == outcome(path, columns=columns)
 
 
 def test_a_regular_file_takes_them(tmp_path, monkeypatch):
     table = pd.DataFrame({"score": [i / 7 for i in range(1200)]})
     table.assign(other=1).to_csv(tmp_path / "table.csv", index=False)
-    monkeypatch.setattr(delimited, "_WORTH_A_SCAN", 0)
+    monkeypatch.setattr(delimited, "WORTH_A_SCAN", 0)
     monkeypatch.setattr(ColumnReader, "_read_text", None)
     monkeypatch.setattr(delimited.Layout, "_batches", None)
     assert fd.read_table(tmp_path / "table.csv", columns="score").equals(table)
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("t.csv.gz", "utf-8"), ("t.csv", "utf-16")])
+def test_so_does_one_that_is_packed_or_in_another_encoding(tmp_path, monkeypatch, name, encoding):
+    table = pd.DataFrame({"score": [i / 7 for i in range(1200)], "place": "Zoë, Straße"})
+    table.to_csv(tmp_path / name, index=False, encoding=encoding)
+    monkeypatch.setattr(delimited, "WORTH_A_SCAN", 0)
+    monkeypatch.setattr(delimited.Layout, "_batches", None)
+    assert fd.read_table(tmp_path / name).to_dict("list") == table.to_dict("list")

@@ -34,7 +34,8 @@ def predict(
     file = o.Arguments(locals()).take_file()
     from fairdial.cli.scoring import Scoring
     from fairdial.remedies.saving import load_model
-    from fairdial.tables.files.writers import as_text, check_suffix, write_batches
+    from fairdial.tables.files.csv_text import as_text
+    from fairdial.tables.files.writers import check_suffix, write_batches
 
     output = None if output == "-" else output
     Outputs(output=output).check([model, path])
@@ -60,10 +61,11 @@ def predict(
         say(f"Wrote {plural(scoring.n_rows, 'row')} to {quoted(output)}.")
 
 
-def _print(texts: Iterable[str]) -> None:
+def _print(texts: Iterable[bytes]) -> None:
     from fairdial.report.terminal import plain
 
     for text in texts:
-        shown = plain(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text
-        sys.stdout.buffer.write(shown.encode())
+        if sys.stdout.isatty():
+            text = plain(text.decode().replace("\r\n", "\n")).encode()
+        sys.stdout.buffer.write(text)
     sys.stdout.buffer.flush()

@@ -51,25 +51,28 @@ class Scoring:
 
     def batches(self) -> Iterator[pa.Table]:
         """The cells as the file has them, then the prediction and each class's probability."""
-        for batch in self._reader.source.batches(self._kept):
-            cells = dict(zip(self._kept, batch.columns, strict=True))
+        for columns in self._reader.source.cells(self._kept):
+            cells = dict(zip(self._kept, columns, strict=True))
             frame = pd.DataFrame(
                 {
                     feature.name: self._reader.typed(k, self._columns[k], cells[k])
                     for k, feature in self._features.items()
                 },
-                index=pd.RangeIndex(len(batch.rows)),
+                index=pd.RangeIndex(len(columns[0])),
+                copy=False,
             )
-            added = [self._model.predict(frame)]
             if len(self._added) > 1:
-                added += list(self._model.predict_proba(frame).T)
+                shares = self._model.predict_proba(frame)
+                added = [self._model._decide(shares), *shares.T]
+            else:
+                added = [self._model.predict(frame)]
             for feature in self._features.values():
                 if feature.kind == "category":
                     unseen = feature.encode(frame[feature.name]) < 0
                     self._unseen[feature.name] += int(unseen.sum())
             self.n_rows += len(frame)
             progress.report("Predicting", self.n_rows, self._reader.source.n_rows or 1)
-            yield pa.table([*batch.columns, *map(pa.array, added)], [*self._names, *self._added])
+            yield pa.table([*columns, *map(pa.array, added)], [*self._names, *self._added])
         if not self.n_rows:
             raise no_rows()
 

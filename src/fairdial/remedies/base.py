@@ -145,14 +145,14 @@ class Classifier(ClassifierMixin, Remedy):
 
     def predict(self, X: Any) -> Array:
         """The likeliest class; given `positive` or `threshold`, the positive one from there up."""
-        shares = self.predict_proba(X)
-        return self.classes_[self._decide(shares)]
+        return self._decide(self.predict_proba(X))
 
     def _decide(self, shares: Array) -> Array:
         if self.positive is None and self.threshold == 0.5:
-            return shares.argmax(axis=1)
+            return self.classes_[shares.argmax(axis=1)]
         positive = self._positive()
-        return np.where(shares[:, positive] >= self.threshold, positive, 1 - positive)
+        reached = shares[:, positive] >= self.threshold
+        return self.classes_[np.where(reached, positive, 1 - positive)]
 
 
 @parameters

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import special
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.binning import Binning, cut_points
@@ -71,6 +70,9 @@ def boost(columns: Columns, target: Target, seed: int, rounds: list[int] | None 
 
 
 def make_booster(outcome: Array, classes: bool, seed: int, rounds: int | None) -> Any:
+    # Only fitting needs them, and they take a while to load.
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
     n = len(outcome)
     fewest = min(outcome.sum(), n - outcome.sum()) if classes else n
     stops = rounds is None and n >= 500 and fewest >= 20

@@ -130,9 +130,9 @@ class _LargeFile(LargeTable):
         types = [self._head[name].type for name in labels] + [pa.float64()] * len(numbers)
         schema = pa.schema(zip(aliases(labels, numbers), types, strict=True))
         with pq.ParquetWriter(path, schema) as writer:
-            for batch in self._reader.source.batches(positions):
+            for cells in self._reader.source.cells(positions):
                 for k, column in readers.items():
-                    series = self._reader.typed(positions[k], column, batch.columns[k])
-                    batch.columns[k] = pa.array(series.astype(float))
-                writer.write_table(pa.table(batch.columns, schema=schema))
+                    series = self._reader.typed(positions[k], column, cells[k])
+                    cells[k] = pa.array(series.astype(float))
+                writer.write_table(pa.table(cells, schema=schema))
         return path

@@ -1,6 +1,7 @@
 """The one reader of files."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from fairdial.errors import InputError, check_choice, quoted
 from fairdial.stats.arrays import Array
+from fairdial.stats.threads import map_threads
 from fairdial.tables.cells.column import ColumnReader, trimmed
 from fairdial.tables.cells.dates import ORDERS
 from fairdial.tables.cells.numbers import MARKS
@@ -124,10 +126,10 @@ class Reader:
         """Every column that is not dropped."""
         kept = [k for k in range(len(self.source.names)) if k not in self._dropped]
         names = [self.source.names[k] for k in kept]
-        for name in names:
-            if names.count(name) > 1:
+        for name, times in Counter(names).items():
+            if times > 1:
                 raise InputError(
-                    f"The header has {quoted(name)} {names.count(name)} times. "
+                    f"The header has {quoted(name)} {times} times. "
                     "Rename all but one, or leave them out with drop=."
                 )
         return kept
@@ -169,20 +171,46 @@ class Reader:
         """These columns, whole."""
         if not positions:
             raise InputError("No column is left to read. Check columns= and drop=.")
-        whole = self.source.at_once(positions)
-        if whole is None:
-            batches = [batch.columns for batch in self.source.batches(positions)]
-            if not batches:
-                raise no_rows()
-            whole = [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
-        columns = {}
-        for position, cells in zip(positions, whole, strict=True):
-            series = self.typed(position, self.column(position), cells)
-            if position not in self.source.unnamed or series.notna().any():
-                columns[series.name] = series
+        readers = [self.column(position) for position in positions]
+        whole = self._gather(positions, readers)
+        tasks = list(zip(positions, readers, whole, strict=True))
+        read = map_threads(
+            lambda task: self.typed(*task), tasks, -1 if len(whole[0]) > 20_000 else 1
+        )
+        columns = {
+            series.name: series
+            for position, series in zip(positions, read, strict=True)
+            if position not in self.source.unnamed or series.notna().any()
+        }
         frame = pd.DataFrame(columns, copy=False)
         frame.attrs[NOTES_ATTRIBUTE] = self.notes
         return frame
+
+    def _gather(
+        self, positions: Sequence[int], readers: Sequence[ColumnReader | None]
+    ) -> list[pa.ChunkedArray]:
+        """Whole columns. Plain decimals become floats at once, far smaller than their text.
+
+        A column that stops being plain after the first batch is read again.
+        """
+        chunks: list[list[pa.Array]] = [[] for _ in positions]
+        plain, spoilt = {k: reader for k, reader in enumerate(readers) if reader}, []
+        for number, columns in enumerate(self.source.cells(positions)):
+            for k, cells in enumerate(columns):
+                if k in plain and (values := plain[k].plain_decimals(cells)) is not None:
+                    chunks[k].append(pa.array(values))
+                    continue
+                if plain.pop(k, None) and number:
+                    spoilt.append(k)
+                chunks[k] += [] if k in spoilt else cells.chunks
+        if not chunks[0]:
+            raise no_rows()
+        whole = list(map(pa.chunked_array, chunks))
+        if spoilt:
+            texts = self._gather([positions[k] for k in spoilt], [None] * len(spoilt))
+            for k, cells in zip(spoilt, texts, strict=True):
+                whole[k] = cells
+        return whole
 
     @property
     def notes(self) -> list[str]:

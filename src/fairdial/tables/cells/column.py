@@ -44,33 +44,31 @@ class ColumnReader:
 
     def read(self, column: Any, counts: Array | None = None) -> pd.Series:
         """An Arrow column, typed. With `counts`, each cell stands for that many rows."""
-        if isinstance(column, pa.ChunkedArray):
-            column = column.combine_chunks()
         if not is_text(column.type):
             series = column.to_pandas(date_as_object=False)
-        elif (decimals := self._plain_decimals(column)) is not None:
-            series = pd.Series(decimals)
+        elif (decimals := self.plain_decimals(column)) is not None:
+            series, self.decimal = pd.Series(decimals, copy=False), "."
         else:
-            series = self._read_text(column, counts)
+            series = self._read_text(_whole(column), counts)
         if self.categorical and series.dtype.kind in "iufM":
             series = series.astype("category")
         return series.rename(self.name)
 
-    def _plain_decimals(self, column: pa.Array) -> Array | None:
-        """A short cut for the commonest long column: finite numbers that show a decimal point."""
-        if self.kind not in (None, "number") or self.decimal == "," or len(column) < 1000:
+    def plain_decimals(self, column: Any) -> Array | None:
+        """A short cut for the commonest column: finite numbers that show a decimal point."""
+        if self.kind not in (None, "number") or self.decimal == "," or not is_text(column.type):
             return None
-        head = column[:100].cast(pa.large_string()).fill_null("")
-        if numbers.shown_marks(numbers.readable(head)) != ["."]:
+        if not any(map(numbers.shows_point, column[:20].drop_null().to_pylist())):
             return None
         try:
             texts = column.cast(pa.large_string())
-            values = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())
+            if pc.any(empty := pc.equal(texts, "")).as_py():
+                texts = pc.if_else(empty, None, texts)
+            values = _whole(texts.cast(pa.float64()))
         except pa.ArrowInvalid:
             return None
         if not pc.all(pc.is_finite(values)).as_py():
             return None
-        self.decimal = "."
         return values.to_numpy(zero_copy_only=False, writable=True)
 
     def _read_text(self, column: pa.Array, counts: Array | None) -> pd.Series:
@@ -176,6 +174,10 @@ class ColumnReader:
         note = f"{quoted(self.name)} {what}."
         if note not in self.notes:
             self.notes.append(note)
+
+
+def _whole(column: Any) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def is_text(kind: pa.DataType) -> bool:

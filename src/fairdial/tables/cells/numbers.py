@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5, 1.234,5, 45%, $1,200, (300)."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ def shown_marks(fits: dict[str, Array]) -> list[str]:
     either = fits["."] & fits[","]
     needs = {mark: np.count_nonzero(fits[mark] & ~either) for mark in MARKS}
     return sorted((mark for mark in MARKS if needs[mark]), key=lambda mark: -needs[mark])
+
+
+def shows_point(text: str) -> bool:
+    """Whether this is a plain number whose point cannot be a thousands separator."""
+    return re.fullmatch(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))", text) is not None
 
 
 def are_codes(texts: pa.Array) -> bool:

@@ -4,25 +4,28 @@ import csv
 import io
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairdial.errors import InputError
+from fairdial.tables.cells.text import matches
 from fairdial.tables.files.layout import HEAD_ROWS, Layout, Row, is_blank, is_total
-from fairdial.tables.files.source import Source, literal_path
+from fairdial.tables.files.source import BATCH_ROWS, Source, literal_path
 from fairdial.tables.files.text import TextFile
 from fairdial.tables.table import name_key
 
 _LONGEST_CELL = 2**24
 _TAIL_BYTES = 2**16
-_WORTH_A_SCAN = 2_000_000
+_BATCH_CELLS = 5_000_000
+WORTH_A_SCAN = 2_000_000
 
 
 def connect(**settings: str) -> duckdb.DuckDBPyConnection:
@@ -38,8 +41,8 @@ def open_delimited(file: TextFile, named: Sequence[Any]) -> Source:
     source = layout.source(delimiter)
     source.n_bytes = file.n_bytes
     source.scan = partial(_scan, file, delimiter, layout)
-    if file.n_bytes > _WORTH_A_SCAN:
-        source.at_once = partial(_at_once, source)
+    if file.n_bytes > WORTH_A_SCAN:
+        source.scanned = partial(_scanned, source)
     return source
 
 
@@ -49,10 +52,14 @@ def _delimiter(file: TextFile, named: Sequence[Any]) -> str:
     # The sniffer trusts its first line, so it is not shown a title: that has fewer of the named
     # columns than the header, and a space after any punctuation.
     keys = [name_key(name) for name in named]
-    merits = [
-        (sum(key in text for key in keys), bool(re.search(r"[,;|\t](?! )", line)))
-        for line, text in zip(lines, map(name_key, lines), strict=True)
-    ]
+    merits = []
+    for line in lines:
+        squeezed = name_key(line)
+        merits.append(
+            (sum(key in squeezed for key in keys), bool(re.search(r"[,;|\t](?! )", line)))
+        )
+        if merits[-1] == (len(keys), True):
+            break
     lines = lines[merits.index(max(merits)) :] if lines else ["empty"]
     # It is shown quoted cells as one letter, so that a quote left open is the reader's to report.
     unquoted = re.sub(r'(?<![^\n,;|\t ])"(?:[^"]|"")*"(?![^\n,;|\t])', "q", "\n".join(lines))
@@ -87,7 +94,7 @@ def _scan(
     file: TextFile, delimiter: str, layout: Layout, connection: Any, positions: Sequence[int]
 ) -> Any:
     """DuckDB's own scan, told the dialect. It stops at any row that is out of shape."""
-    if file.compressed or file.encoding != "utf_8" or _may_close_with_total(file, delimiter):
+    if not file.plain or _may_close_with_total(file, delimiter):
         return None
     names = [f"c{position}" for position in range(len(layout.header))]
     relation = connection.read_csv(
@@ -109,28 +116,47 @@ def _scan(
     return relation.project(", ".join(names[k] for k in positions)) if ours == theirs else None
 
 
-def _at_once(source: Source, positions: Sequence[int]) -> list[pa.ChunkedArray] | None:
-    """These columns by DuckDB's scan, unless some row needs the layout's rules."""
+def _scanned(source: Source, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray] | None]:
+    """These columns by DuckDB's scan, up to the first batch that needs the layout's rules."""
     assert source.scan is not None
+    names = [source.names[position] for position in positions]
     try:
         with connect() as connection:
-            relation = source.scan(connection, positions)
-            table = None if relation is None else relation.to_arrow_table()
-    except duckdb.Error:
-        return None
-    if table is None or not len(table):
-        return None
-    columns = [column.cast(pa.large_string()).fill_null("") for column in table.columns]
-    doubtful = columns
-    for k in range(len(columns)):
-        blank = pc.match_substring_regex(doubtful[k], r"^[^\pL\pN]*$")
-        doubtful = [column.filter(blank) for column in doubtful]
-        if not len(doubtful[0]):
-            break
-    else:
-        return None  # a row that may be blank
-    names = (source.names[position] for position in positions)
-    return None if any(map(misread, columns, names)) else columns
+            # With its small default buffer, DuckDB streams on one thread.
+            connection.execute("SET streaming_buffer_size = '64MB'")
+            connection.execute("SET arrow_large_buffer_size = true")
+            relation = source.scan(connection, positions) if positions else None
+            if relation is None:
+                yield None
+                return
+            size = min(BATCH_ROWS, _BATCH_CELLS // len(source.names) + 1)
+            for table in _at_least(size, relation.to_arrow_reader(size)):
+                columns = [c.fill_null("") if c.null_count else c for c in table.columns]
+                yield None if _needs_layout(columns, names) else columns
+    except (duckdb.Error, pa.ArrowException, OSError):
+        yield None
+
+
+def _at_least(size: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """DuckDB ends a batch with each buffer of the file, which in a wide one is very few rows."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= size:
+            yield pa.Table.from_batches(held)
+            held = []
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _needs_layout(columns: list[pa.ChunkedArray], names: list[str]) -> bool:
+    """Whether some row may be blank, or some cell is misread."""
+    doubtful = np.arange(len(columns[0]))
+    for column in columns:
+        doubtful = doubtful[matches(column.take(doubtful), r"[^\pL\pN]*")]
+        if not len(doubtful):
+            return any(map(misread, columns, names))
+    return True
 
 
 def misread(texts: Any, name: str) -> bool:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import duckdb
 import pyarrow as pa
 
 from fairdial.errors import InputError, quoted
-from fairdial.tables.files.delimited import open_delimited
+from fairdial.tables.files import delimited
 from fairdial.tables.files.records import open_json_lines, open_workbook
 from fairdial.tables.files.source import Source
 from fairdial.tables.files.text import text_file
@@ -43,17 +43,20 @@ def opened(
 ) -> Iterator[Source]:
     """The table at `path`. A fault in the file, now or while it is read, is an `InputError`."""
     with ExitStack() as stack:
+
+        def scratch() -> Path:
+            return Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
+
         with explaining(path):
             files = [] if path == STANDARD_INPUT else files_of(path)
+            shown = os.path.expanduser(path)
             if path == STANDARD_INPUT or (len(files) == 1 and not files[0].is_file()):
                 # A pipe can be read only once.
-                copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
                 piped = stack.enter_context(files[0].open("rb")) if files else sys.stdin.buffer
-                with copy.open("wb") as target:
+                with (copy := scratch()).open("wb") as target:
                     shutil.copyfileobj(piped, target)
-                source = _open([copy], str(copy), named, sheet, encoding)
-            else:
-                source = _open(files, os.path.expanduser(path), named, sheet, encoding)
+                files, shown = [copy], str(copy)
+            source = _open(files, shown, named, sheet, encoding, scratch)
         read = source.batches
 
         def batches(positions: Sequence[int]) -> Iterator[Any]:
@@ -83,7 +86,12 @@ def explaining(path: str) -> Iterator[None]:
 
 
 def _open(
-    files: list[Path], path: str, named: Sequence[Any], sheet: str | None, encoding: str | None
+    files: list[Path],
+    path: str,
+    named: Sequence[Any],
+    sheet: str | None,
+    encoding: str | None,
+    scratch: Callable[[], Path],
 ) -> Source:
     if not files:
         raise InputError(f"There is no file at {quoted(path)}. Check the path.")
@@ -110,7 +118,9 @@ def _open(
         braced = text.read(1000).lstrip().startswith('{"')
     if braced or {".json", ".jsonl", ".ndjson"} & {s.lower() for s in files[0].suffixes[-2:]}:
         return open_json_lines(file)
-    return open_delimited(file, named)
+    if not file.plain and file.n_bytes > delimited.WORTH_A_SCAN:
+        file = file.copied(scratch())
+    return delimited.open_delimited(file, named)
 
 
 def _start(file: Path) -> bytes:

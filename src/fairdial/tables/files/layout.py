@@ -33,7 +33,7 @@ def is_total(cell: str) -> bool:
 
 def names_held(row: Row, named: Sequence[Any]) -> int:
     """How many of the named columns a row would give as the header."""
-    keys = {name_key(cell) for cell in row if cell.strip()}
+    keys = {name_key(cell) for cell in row if cell.strip()} if named else set()
     return sum(name_key(name) in keys for name in named)
 
 

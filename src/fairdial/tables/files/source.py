@@ -46,8 +46,23 @@ class Source:
     n_bytes: int = 0
     """The size, in whichever of the two the format tells without being read; the other is 0."""
     scan: Scan | None = None
-    at_once: Callable[[Sequence[int]], list[pa.ChunkedArray] | None] = lambda positions: None
-    """A quicker way to all the rows of `batches`, or None where there is none."""
+    scanned: Callable[[Sequence[int]], Iterator[list[pa.ChunkedArray] | None]] | None = None
+    """The cells of `batches` by a quicker way, which yields None where it has to give up."""
+
+    def cells(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
+        """The columns at these positions, a batch at a time, as quickly as can be."""
+        done = 0
+        for columns in self.scanned(positions) if self.scanned else [None]:
+            if columns is None:
+                break
+            yield columns
+            done += len(columns[0])
+        else:
+            return
+        for batch in self.batches(positions):
+            if done < len(batch.rows):
+                yield [pa.chunked_array([column[done:]]) for column in batch.columns]
+            done = max(done - len(batch.rows), 0)
 
 
 def literal_path(path: Path) -> str:

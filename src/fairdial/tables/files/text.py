@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +27,17 @@ class TextFile:
         opener: Any = gzip.open if self.compressed else open
         encoding = "utf_8_sig" if self.encoding == "utf_8" else self.encoding
         return opener(self.path, "rt", encoding=encoding, newline="")
+
+    @property
+    def plain(self) -> bool:
+        """Whether DuckDB can scan it."""
+        return not self.compressed and self.encoding == "utf_8"
+
+    def copied(self, path: Path) -> "TextFile":
+        """The same text in a plain file."""
+        with self.open() as text, path.open("w", encoding="utf_8", newline="") as target:
+            shutil.copyfileobj(text, target)
+        return TextFile(path, False, "utf_8")
 
     @property
     def n_bytes(self) -> int:
