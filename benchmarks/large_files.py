@@ -2,21 +2,22 @@
 
     python -m benchmarks large_files [ROWS]
 
-Each figure comes from a process of its own, so that peak memory is that job's. Times are the best
-of three after a warm-up, and leave out start-up.
+Each file is written by one process and audited by another, whose peak memory is given whole.
 """
 
 import resource
-import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import duckdb
+import numpy as np
 
 import fairdial as fd
+from benchmarks.peers import for_duckdb
+from benchmarks.timing import HEADER, Job, Side, compare
 
 ROWS = """
     SELECT ['A', 'A', 'A', 'B', 'B', 'C', 'D', 'E'][1 + floor(8 * u)::INTEGER] AS race,
@@ -33,20 +34,23 @@ def write(path, rows):
     duckdb.execute(f"COPY ({ROWS.format(rows=rows)}) TO ?", [str(path)])
 
 
-def measure(path, job):
-    """The seconds and the peak MiB of an audit or, for the job "duckdb", of a bare GROUP BY."""
-    duckdb.execute("SET enable_progress_bar = false")
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
-        if job == "duckdb":
-            read = duckdb.read_csv if path.suffix == ".csv" else duckdb.read_parquet
-            read(str(path)).aggregate("race, repaid, approved, count(*)").fetchall()
-        else:
-            fd.audit(path, sensitive="race", outcome="repaid", **AUDITS[job])
-        times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return min(times[1:]), peak / (2**20 if sys.platform == "darwin" else 2**10)
+def agree(audit, counts):
+    repaid = counts[counts["repaid"] == 1].pivot_table("n", "race", "approved", "sum")
+    tpr = audit.by_group("tpr").droplevel("attribute")["tpr"].sort_index()
+    return np.allclose(tpr, repaid[1] / repaid.sum(axis=1), rtol=1e-12, atol=0)
+
+
+def measure(path, rows, kind, most):
+    job = Job(
+        f"audit of {kind}, {rows:,} rows of {path.suffix[1:]}",
+        f"{most} DuckDB `GROUP BY`s",
+        1,
+        partial(fd.audit, path, sensitive="race", outcome="repaid", **AUDITS[kind]),
+        Side(partial(for_duckdb.counts, path, "race", "repaid", "approved"), most),
+        agree,
+    )
+    row = compare(job)
+    return f"{row} {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} |"
 
 
 def apart(function, *arguments):
@@ -56,19 +60,11 @@ def apart(function, *arguments):
 
 def main(only):
     rows = int(only[0]) if only else 100_000_000
-    files = [("parquet", rows, (2, 6)), ("parquet", rows // 10, None), ("csv", rows // 5, (3, 3))]
-    print("| file | rows | audit of | DuckDB, s | fairdial, s | ratio | target | peak MiB |")
-    print("|---|---|---|---|---|---|---|---|")
+    files = [("parquet", rows, (2, 6)), ("parquet", rows // 10, (2, 6)), ("csv", rows // 5, (3, 3))]
+    print(HEADER.replace("\n", " process's peak MiB |\n|---"))
     for suffix, n_rows, targets in files:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"rows.{suffix}")
             apart(write, path, n_rows)
-            peer, _ = apart(measure, path, "duckdb")
-            for position, job in enumerate(AUDITS):
-                seconds, peak = apart(measure, path, job)
-                target = f"{targets[position]}" if targets else ""
-                print(
-                    f"| {suffix} | {n_rows:,} | {job} | {peer:.2f} | {seconds:.2f} "
-                    f"| {seconds / peer:.1f} | {target} | {peak:.0f} |",
-                    flush=True,
-                )
+            for kind, most in zip(AUDITS, targets, strict=True):
+                print(apart(measure, path, n_rows, kind, most), flush=True)
