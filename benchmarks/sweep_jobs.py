@@ -51,6 +51,10 @@ def python_jobs(data, names, folder):
     yield "audit, decisions", partial(audit, outcome="outcome", prediction="decision")
     scores = partial(audit, outcome="outcome", score="score", given="x1", favorable="high")
     yield "audit, scores", scores
+    yield (
+        "audit, against the rest",
+        partial(audit, outcome="outcome", score="score", reference="rest"),
+    )
     yield "audit, regression", partial(audit, outcome="amount", prediction="x0")
     yield "audit, continuous S", partial(audit, sensitive="x0", outcome="outcome", score="score")
     yield from _showing("audit", scores(), folder)

@@ -27,6 +27,8 @@ from fairdial.stats.significance import holm
 from fairdial.stats.tau import cross_tau_estimate
 from fairdial.tables.groups import Grouping
 
+REVERSED = "below 0.5, so direction= or positive= may be reversed."
+
 
 def analyse(prepared: Prepared, options: Options) -> Audit:
     """All the statistics. They see only rows with counts, whatever engine made those."""
@@ -99,10 +101,7 @@ class _Analysis:
         found |= measures.auc(sums.view, np.zeros(self.rows.n_rows, np.intp), 1, self.confidence)
         _add_figures(self.overall, counts, found, label=sums.view.label)
         if "auc" in found and found["auc"].value[0] < 0.5:
-            self.notes.append(
-                f"{WARNING}the AUC is {found['auc'].value[0]:.3f}, below 0.5, so direction= or "
-                "positive= may be reversed."
-            )
+            self.notes.append(f"{WARNING}the AUC is {found['auc'].value[0]:.3f}, {REVERSED}")
 
     def _add_view(
         self, grouping: Grouping, sums: Sums, stratified: list[Stratified]

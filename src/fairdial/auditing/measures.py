@@ -13,6 +13,7 @@ from fairdial.stats.auc import group_auc
 from fairdial.stats.estimates import Estimate, Moments
 from fairdial.stats.metrics import CELLS, MEANS, RATES
 from fairdial.stats.tau import phi_estimate
+from fairdial.stats.threads import map_threads
 
 
 @dataclass(frozen=True)
@@ -94,18 +95,26 @@ def others(sums: Array, n_known: int) -> Array:
     return result
 
 
+def _has_auc(view: View) -> bool:
+    return view.score is not None and view.outcome is not None and view.outcome.dtype == bool
+
+
 def auc(view: View, codes: Array, size: int, confidence: float) -> dict[str, Estimate]:
     """The AUC of each group, if the view has scores for a yes-or-no outcome."""
-    if view.score is None or view.outcome is None or view.outcome.dtype != bool:
+    if not _has_auc(view):
         return {}
-    return {"auc": group_auc(view.ranked, view.outcome, codes, size, confidence)}
+    return {"auc": group_auc(view.ranked, np.asarray(view.outcome), codes, size, confidence)}
 
 
 def auc_of_others(view: View, codes: Array, n_known: int, confidence: float) -> dict[str, Estimate]:
     """For each known group, the AUC of all the other known groups."""
-    rest = (((codes != group) & (codes < n_known)).astype(np.intp) for group in range(n_known))
-    each = [found["auc"] for side in rest if (found := auc(view, side, 2, confidence))]
-    if not each:
+    if not _has_auc(view) or not n_known:
         return {}
+
+    def without(group: int) -> Estimate:
+        side = ((codes != group) & (codes < n_known)).astype(np.intp)
+        return auc(view, side, 2, confidence)["auc"]
+
+    each = list(map_threads(without, range(n_known), -1 if len(codes) > 20_000 else 1))
     fields = ("value", "low", "high", "variance", "n", "size")
     return {"auc": Estimate("other", *(np.array([getattr(e, f)[1] for e in each]) for f in fields))}

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +12,12 @@ from fairdial.errors import InputError, quoted
 from fairdial.remedies.learners import Foreign, adopt, fit_foreign
 from fairdial.remedies.training import Training
 from fairdial.stats.adjustment import Adjuster, concerned_outcomes
-from fairdial.stats.arrays import Array, divide, sum_by
+from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.boosting import Boosted, boost
-from fairdial.stats.columns import Columns, Target, class_shares, facing
+from fairdial.stats.columns import Target, facing
 from fairdial.stats.folds import splits
 from fairdial.stats.gauge import S_CORRELATION, Attribute, Gauge
+from fairdial.stats.membership import Membership, with_outcome
 from fairdial.stats.threads import map_threads
 
 ADJUSTABLE = (
@@ -43,41 +43,6 @@ def check_adjustable(criterion: str, attributes: Sequence[Attribute], target: Ta
                 f"Adjustment steers by at most {MAX_STEERING} groups, and {quoted(attribute.name)} "
                 f"has {len(attribute.steering)}. Merge some, or raise min_group_size=."
             )
-
-
-@dataclass(frozen=True)
-class Membership:
-    """The estimate of one attribute, and the terms that are made of it.
-
-    P(g, y | x)/P(g, y) − P(y | x)/P(y) is P(y | x)/P(y) · (P(g | x, y)/P(g | y) − 1), so one model
-    of the group, with the outcome as a last column, serves every y.
-    """
-
-    model: Boosted
-    outcomes: list[int | None]
-    shares: Array
-    """Shape (outcomes, steering groups): P(g), or P(g | y)."""
-    outcome_shares: Array
-
-    def terms(self, columns: Columns, scores: Array) -> Array:
-        """Shape (rows, outcomes · steering groups)."""
-        blocks = []
-        for outcome, shares, overall in zip(
-            self.outcomes, self.shares, self.outcome_shares, strict=True
-        ):
-            inputs = (
-                columns if outcome is None else _with(columns, np.full(columns.n_rows, outcome))
-            )
-            member = class_shares(self.model.predict(inputs))[:, : len(shares)]
-            block = np.nan_to_num(divide(member, shares) - 1)
-            blocks.append(
-                block if outcome is None else block * (scores if outcome else 1 - scores) / overall
-            )
-        return np.hstack(blocks)
-
-
-def _with(columns: Columns, outcome: Array) -> Columns:
-    return Columns([*columns.arrays, outcome.astype(float)], [*columns.n_levels, 0], columns.n_rows)
 
 
 class AdjustmentFits:
@@ -118,7 +83,7 @@ class AdjustmentFits:
         columns, target = self.training.columns, self.training.target
         if key is not None:
             if concerned_outcomes(self.gauge.criterion) != [None]:
-                columns = _with(columns, self.gauge.target.values)
+                columns = with_outcome(columns, self.gauge.target.values)
             groups = self._groups(key)
             target = Target(groups, groups.max() + 1, target.weight)
         model = boost(columns.take(rows), target.take(rows), self._seed, self._rounds.get(key))

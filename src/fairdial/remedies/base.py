@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fairdial.errors import InputError, check_number, check_whole
-from fairdial.remedies.training import Training, open_table, read_training
+from fairdial.remedies.training import Training, open_features, read_training
 from fairdial.results.base import ordered_notes
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, class_shares
@@ -91,7 +91,7 @@ class Remedy(BaseEstimator):
     def _open(self, X: Any) -> Table:
         """New rows, under the names that the training table had."""
         check_is_fitted(self)
-        table = open_table(X)
+        table = open_features(X)
         if self.columns_ is not None and table.named:
             return table
         if len(table.names) != self.n_features_in_:

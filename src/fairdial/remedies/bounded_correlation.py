@@ -5,24 +5,15 @@ from typing import Any
 import numpy as np
 
 from fairdial.errors import InputError, check_number
+from fairdial.remedies.attributes import sensitive_columns
 from fairdial.remedies.base import Classifier, Regressor, parameters
 from fairdial.remedies.linear import Linear
 from fairdial.remedies.training import Training
 from fairdial.stats.bounded import BoundedCorrelation
-from fairdial.stats.columns import Columns
 from fairdial.stats.design import Design
 from fairdial.stats.families import Likelihood, family_of
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import Grouping, as_groupings
-
-
-def sensitive_columns(groupings: list[Grouping]) -> Columns:
-    """Each attribute as its groups or, if continuous, its numbers."""
-    return Columns(
-        [g.codes if g.values is None else g.values for g in groupings],
-        [g.size if g.values is None else 0 for g in groupings],
-        len(groupings[0].codes),
-    )
+from fairdial.tables.groups import as_groupings
 
 
 @parameters

@@ -8,19 +8,19 @@ import pandas as pd
 from sklearn.base import clone
 
 from fairdial.errors import InputError, check_choice, check_number, listing, quoted
+from fairdial.remedies.attributes import with_attributes
 from fairdial.remedies.base import Classifier, Regressor, parameters
 from fairdial.remedies.linear import Linear, coefficient_table
-from fairdial.remedies.training import Training, find_column, open_table
-from fairdial.results.base import MISSING, ordered_notes
+from fairdial.remedies.training import Training, find_column
+from fairdial.results.base import ordered_notes
 from fairdial.results.path import CoefficientPath
-from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.design import suitable_threads
 from fairdial.stats.fair_ridge import DEFINITIONS, Definition, FairFit, FairRidge
 from fairdial.stats.families import Family, family_of
-from fairdial.tables.encoder import Feature, learn_feature
+from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label, same_label
 from fairdial.tables.table import matching_names
-from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 
 @parameters
@@ -37,25 +37,23 @@ class _FairRidge(Linear):
     def _dial(self, training: Training) -> tuple[FairRidge, list[Feature], list[int]]:
         """The fits along the dial, their features (S first), and S's reference levels."""
         check_choice("definition", self.definition, DEFINITIONS)
-        attributes, arrays = zip(*map(learn_attribute, training.sensitive_series()), strict=True)
-        features, columns = [*attributes, *training.features], training.columns
+        attributes, columns, references = with_attributes(training)
+        features = [*attributes, *training.features]
         self._check_size(features, training.target, len(attributes))
-        for feature, array in zip(attributes, arrays, strict=True):
+        for feature, array in zip(attributes, columns.arrays, strict=False):
             if not feature.levels and np.isnan(array).any():
                 raise InputError(
                     f"{quoted(feature.name)} is missing (NaN) in some rows, and fair ridge needs "
                     "it in all. Leave those rows out or, if it holds codes, name it in "
                     "categorical=."
                 )
-        references = self._references(attributes, arrays, training)
-        n_levels = [len(feature.levels) for feature in features]
-        columns = Columns([*arrays, *columns.arrays], n_levels, columns.n_rows)
+        references = self._references(attributes, references, training)
         family = self._family(training.target)
         dial = FairRidge(columns, references, training.target, family, self.definition, self.alpha)
         return dial, features, references
 
     def _references(
-        self, attributes: Sequence[Feature], arrays: Sequence[Array], training: Training
+        self, attributes: Sequence[Feature], defaults: list[int], training: Training
     ) -> list[int]:
         wanted = {}
         if isinstance(self.reference, Mapping):
@@ -72,13 +70,11 @@ class _FairRidge(Linear):
                 f"reference= is for sensitive attributes with levels, and {quoted(name)} is not "
                 "one. If it holds codes, name it in categorical=."
             )
-        references = []
-        for feature, array in zip(attributes, arrays, strict=True):
+        references = list(defaults)
+        for j, feature in enumerate(attributes):
             if feature.name in wanted:
                 label = find_label(wanted[feature.name], feature.levels, "reference", feature.name)
-                references.append(feature.levels.index(label))
-            else:
-                references.append(largest_level(feature, array, training.target.weight))
+                references[j] = feature.levels.index(label)
         return references
 
     def _fit(self, training: Training) -> list[Feature]:
@@ -97,17 +93,16 @@ class _FairRidge(Linear):
         return features
 
     def _encode(self, X: Any) -> Columns:
-        table = open_table(X)
-        for feature in getattr(self, "features_", [])[: getattr(self, "n_sensitive_", 0)]:
-            if self.columns_ and table.named and not matching_names(feature.name, table.names):
+        table = self._open(X)
+        attributes = self.features_[: self.n_sensitive_]
+        for feature in attributes:
+            if not matching_names(feature.name, table.names):
                 raise InputError(
                     f"Fair ridge needs {quoted(feature.name)} at prediction, and it is not a "
                     "column. Add it, or use a remedy that needs no sensitive attribute."
                 )
-        columns = super()._encode(X)
-        for feature, array in zip(
-            self.features_[: self.n_sensitive_], columns.arrays, strict=False
-        ):
+        columns = encode(table, self.features_)
+        for feature, array in zip(attributes, columns.arrays, strict=False):
             unknown = array < 0 if feature.levels else np.isnan(array)
             if unknown.any():
                 seen = f" It was fitted on {listing(feature.levels)}." if feature.levels else ""
@@ -123,17 +118,18 @@ class _FairRidge(Linear):
         """The coefficients at several bounds (default: from 0 to where the bound stops acting)."""
         model = clone(self)
         training = model._read(X, y, sample_weight)
-        dial, features, references = model._dial(training)
-        if unfairness is None:
-            unfairness = np.linspace(0, min(max(dial.fit(1).unfairness, 0), 1), 21).tolist()
+        with suitable_threads(training.columns):
+            dial, features, references = model._dial(training)
+            if unfairness is None:
+                unfairness = np.linspace(0, min(max(dial.fit(1).unfairness, 0), 1), 21).tolist()
+            fits = [(x, dial.fit(check_number("unfairness", x, 0, 1))) for x in unfairness]
         n_own = sum(max(len(feature.levels), 1) for feature in features[: len(references)])
         shares = [1.0]
         for feature, terms in zip(features, dial.design.terms, strict=True):
             own = dial.design.means[terms].tolist()
             shares += own if feature.levels else [1.0, *own[1:]]
         blocks = []
-        for bound in unfairness:
-            fit = dial.fit(check_number("unfairness", bound, 0, 1))
+        for bound, fit in fits:
             table = _coefficients(dial, fit, features, references, training.classes)
             sensitive = np.isin(np.arange(len(table)), 1 + np.arange(n_own))
             for label, values in table.items():
@@ -146,20 +142,6 @@ class _FairRidge(Linear):
                     )
                 )
         return CoefficientPath(pd.concat(blocks, ignore_index=True), ordered_notes(training.notes))
-
-
-def learn_attribute(series: pd.Series) -> tuple[Feature, Array]:
-    """A sensitive attribute's coding. A few whole numbers are groups, as they are in an audit."""
-    codes = kind_of(series) == "number" and not is_continuous(series)
-    return learn_feature(series, categorical=codes and not (as_numbers(series) % 1 > 0).any())
-
-
-def largest_level(feature: Feature, codes: Array, weight: Array | None) -> int:
-    """The default reference: the largest group that is known."""
-    if not feature.levels:
-        return 0
-    sizes = np.bincount(codes, weight, len(feature.levels))
-    return int(np.argmax(sizes * [level != MISSING for level in feature.levels]))
 
 
 def _coefficients(

@@ -54,9 +54,8 @@ class Linear(Remedy):
             raise InputError(f"{problem.capitalize()}. {way_out}, or use the forest.")
 
     def _keep(self, likelihood: Likelihood, point: Point) -> None:
-        design = likelihood.design
         self.family_: Family = likelihood.family
-        self.linear_: LinearModel = design.model(design.raw(point.coefficients))
+        self.linear_: LinearModel = likelihood.design.fitted(point.coefficients)
 
     def _keep_plain(self, likelihood: Likelihood, point: Point, training: Training) -> None:
         """Keep a fit on X alone, with its coefficients."""

@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, ModelFileError, listing
-from fairdial.remedies.adjusting import Membership
 from fairdial.remedies.integrity import check_part
 from fairdial.remedies.learners import Foreign
 from fairdial.remedies.methods import METHODS
@@ -25,6 +24,7 @@ from fairdial.stats.binning import Binning
 from fairdial.stats.boosting import Boosted
 from fairdial.stats.forest import Forest
 from fairdial.stats.linear_model import LinearModel
+from fairdial.stats.membership import Membership
 from fairdial.stats.neighbors import Neighbors
 from fairdial.tables.encoder import Feature
 

@@ -66,7 +66,7 @@ class Training:
         )
 
 
-def open_table(X: Any) -> Table:
+def open_features(X: Any) -> Table:
     if sparse.issparse(X):
         raise InputError("X is sparse, which is not supported. Give the raw table, or X.toarray().")
     table = Table(X, "X")
@@ -109,7 +109,7 @@ def read_training(
     counters: bool = False,
 ) -> Training:
     """`counters` is as in `screen`."""
-    table = open_table(X)
+    table = open_features(X)
     if y is None or isinstance(y, str):
         raise InputError(
             f"fit requires y to be passed, but the target y is {y!r}. Give its values."

@@ -55,19 +55,23 @@ def _attribute_section(audit: Audit, attribute: Any, most: int, first: bool) -> 
     return Section(f"By {fmt.name(attribute)}", lead, tables, charts)
 
 
-def rates_chart(part: Slice, metric: str, lead: str = "", **options: Any) -> Chart:
-    meaning = capital(part.voice(METRICS[metric].meaning) or METRICS[metric].heading)
-    caption = f"{lead}{meaning}. A longer line means a less certain figure."
+def meaning(part: Slice, metric: str) -> str:
+    """What a chart of this metric shows."""
+    return capital(part.voice(METRICS[metric].meaning) or METRICS[metric].heading) + "."
+
+
+def _rates_chart(part: Slice, metric: str) -> Chart:
+    caption = f"{meaning(part, metric)} A longer line means a less certain figure."
     keys = {"attribute": part.attribute, "label": part.label, "metric": metric}
-    return Chart(part.audit, "rates", caption, keys | options)
+    return Chart(part.audit, "rates", caption, keys)
 
 
 def _charts(part: Slice) -> list[Chart]:
     audit = part.audit
     metrics = [metric for metric in part.headlines if part.defined(metric)]
     if part.label is not None or part.attribute not in audit.settings["sensitive"]:
-        return [rates_chart(part, metric) for metric in metrics[:1]]
-    charts = [rates_chart(part, metric) for metric in metrics]
+        return [_rates_chart(part, metric) for metric in metrics[:1]]
+    charts = [_rates_chart(part, metric) for metric in metrics]
     keys = {"attribute": part.attribute}
     if metrics and metrics[-1] in part.disparities:
         caption = f"Each group's figure over that of {part.reference_name}. At 1 they are equal."

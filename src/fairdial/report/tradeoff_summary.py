@@ -5,6 +5,7 @@ from typing import Any
 
 from fairdial.report import audit_sentences, proxies_summary
 from fairdial.report import formats as fmt
+from fairdial.report.audit_summary import meaning
 from fairdial.report.audit_tables import criteria_table, left_out, rates_table
 from fairdial.report.document import Chart, Section, Summary
 from fairdial.report.lookup import Slice, attributes, classes, where
@@ -14,7 +15,7 @@ from fairdial.report.tradeoff_tables import (
     model_cell,
     options_table,
 )
-from fairdial.report.wording import METRICS, Scales, capital, people
+from fairdial.report.wording import Scales, people
 from fairdial.results.audit import Audit
 from fairdial.results.base import WARNING, ordered_notes
 from fairdial.results.tradeoff import Tradeoff
@@ -132,9 +133,8 @@ def _comparisons(result: Tradeoff) -> list[Chart]:
     for attribute in result.before.settings["sensitive"]:
         part = Slice(result.before, attribute)
         for metric in [m for m in (*part.headlines, "s_correlation") if m in part.metrics]:
-            meaning = capital(part.voice(METRICS[metric].meaning) or METRICS[metric].heading)
             keys = {"attribute": attribute, "metric": metric}
-            charts.append(Chart(result, "comparison", f"{meaning}.", keys))
+            charts.append(Chart(result, "comparison", meaning(part, metric), keys))
     return charts
 
 

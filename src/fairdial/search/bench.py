@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairdial.remedies.adjusting import AdjustmentFits
+from fairdial.remedies.attributes import with_attributes
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target, facing
@@ -55,10 +56,13 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Fold:
-    columns: Columns
-    target: Target
     train: Array
     test: Array
+    columns: Columns
+    target: Target
+    """Those of the rows `train`."""
+    tested: Columns
+    """Those of the rows `test`."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,11 @@ class Bench:
         return deal(strata, self.cv, np.random.default_rng(self.seed))
 
     @cached_property
+    def with_attributes(self) -> tuple[Columns, list[int]]:
+        """The columns with S first, and S's reference levels."""
+        return with_attributes(self.training)[1:]
+
+    @cached_property
     def adjustment(self) -> AdjustmentFits:
         return AdjustmentFits(
             self.training,
@@ -100,21 +109,16 @@ class Bench:
             n_jobs=self.n_jobs,
         )
 
-    def folds(self) -> Any:
-        """Each fold's training rows, copied one fold at a time."""
-        for train, test in splits(self.fold):
-            yield Fold(
-                self.training.columns.take(train), self.training.target.take(train), train, test
-            )
-
     def cross_predict(self, predict: Callable[[Fold], list[Array]]) -> list[Array]:
         """Out-of-fold outputs for several settings, of which `predict` gives one fold's."""
         outputs: list[Array] = []
-        for fold in self.folds():
+        columns, target = self.training.columns, self.training.target
+        for train, test in splits(self.fold):
+            fold = Fold(train, test, columns.take(train), target.take(train), columns.take(test))
             parts = predict(fold)
             outputs = outputs or [np.empty((self.n_rows, part.shape[1])) for part in parts]
             for whole, part in zip(outputs, parts, strict=True):
-                whole[fold.test] = part
+                whole[test] = part
         return outputs
 
     def measure(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairdial.auditing.analysis import REVERSED
 from fairdial.auditing.audit import audit
 from fairdial.remedies.methods import METHODS
 from fairdial.results.audit import Audit
@@ -74,7 +75,7 @@ def audit_aside(bench: Bench, model: Any, aside: Part) -> tuple[Audit, dict[str,
             arguments |= {"task": "multiclass", "prediction": predicted, "score": by_class}
     whole = audit(sensitive=aside.frame[bench.training.sensitive], **arguments)
     # A fitted model's scores cannot be the wrong way round.
-    whole = replace(whole, notes=[note for note in whole.notes if "may be reversed" not in note])
+    whole = replace(whole, notes=[note for note in whole.notes if not note.endswith(REVERSED)])
 
     losses = goal.losses(scores, target)
     moments = Moments.of(losses, np.zeros(len(losses), np.intp), 1, Weights())

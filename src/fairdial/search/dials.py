@@ -10,12 +10,15 @@ from fairdial.remedies.adjusting import check_adjustable
 from fairdial.remedies.linear import size_problem
 from fairdial.search.bench import Bench, Candidate
 from fairdial.search.trials import Settings, bounded_dial, fair_ridge_dial, try_settings
+from fairdial.stats.design import suitable_threads
 from fairdial.stats.gauge import MARGIN
 
 _SHARED_WEIGHTS = (1, 0.5, 0.2, 0.05, 0)
 _OWN_WEIGHTS = (0.3, 0)
 _OWN_DIALS = 5
 """So many proxies are turned one by one; the weaker ones share one dial."""
+_FAIR_SHARES, _BOUNDED_SHARES = [1, 0.5, 0.2, 0.05, 0], [0.8, 0.6, 0.45, 0.3, 0.15, 0.05]
+"""The bounds that are tried, as shares of the unbounded fit's unfairness."""
 _NEIGHBORS = 25
 _ALPHA = 0.01
 """A touch of ordinary ridge, which keeps a level with a handful of rows from extremes."""
@@ -58,15 +61,13 @@ def explore(
         return _deweight(bench, method, proxies)
     if method == "adjusted":
         return try_settings(bench, method, _limits(bench, limit))
-    rows = np.arange(bench.n_rows)
-    if method == "fair-ridge":
-        top, shares = (
-            fair_ridge_dial(bench, _ALPHA, rows)[0].fit(1).unfairness,
-            [1, 0.5, 0.2, 0.05, 0],
-        )
-    else:
-        dial = bounded_dial(bench, _ALPHA, rows)
-        top, shares = dial.correlation(dial.plain), [0.8, 0.6, 0.45, 0.3, 0.15, 0.05]
+    with suitable_threads(bench.training.columns):
+        rows = np.arange(bench.n_rows)
+        if method == "fair-ridge":
+            top, shares = fair_ridge_dial(bench, _ALPHA, rows).fit(1).unfairness, _FAIR_SHARES
+        else:
+            dial = bounded_dial(bench, _ALPHA, rows)
+            top, shares = dial.correlation(dial.plain), _BOUNDED_SHARES
     bounds = dict.fromkeys(_rounded(np.clip(top, 0, 1) * share) for share in shares)
     return try_settings(bench, method, [{"unfairness": bound, "alpha": _ALPHA} for bound in bounds])
 

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 
 from fairdial.errors import InputError, check_choice, check_number, listing
 from fairdial.remedies.steering import check_criterion, check_given, steering_attributes
-from fairdial.remedies.training import find_columns, open_table
+from fairdial.remedies.training import find_columns, open_features
 from fairdial.results.base import WARNING
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
@@ -39,7 +39,7 @@ class _Scorer:
     min_group_size: int
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        table = open_table(X)
+        table = open_features(X)
         target, scores, decisions = self._outputs(estimator, X, table, y)
         rows = np.flatnonzero(target.values >= 0 if target.n_classes else ~np.isnan(target.values))
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairdial.remedies.bounded_correlation import sensitive_columns
-from fairdial.remedies.fair_ridge import largest_level, learn_attribute
+from fairdial.remedies.attributes import sensitive_columns
 from fairdial.search.bench import Bench, Candidate, Fold
 from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
@@ -76,12 +75,12 @@ def _forest(bench: Bench, grid: list[Settings]) -> list[Array]:
 
 def _neighbors(bench: Bench, grid: list[Settings]) -> list[Array]:
     def predict(fold: Fold) -> list[Array]:
-        tested, outputs = bench.training.columns.take(fold.test), []
+        outputs = []
         for settings in grid:
             kept = np.flatnonzero(weights := _weights(bench, settings))
             k = settings["n_neighbors"]
             model = place_neighbors(fold.columns.select(kept), fold.target, weights[kept], k)
-            outputs.append(model.predict(tested.select(kept), bench.n_jobs))
+            outputs.append(model.predict(fold.tested.select(kept), bench.n_jobs))
         return outputs
 
     return bench.cross_predict(predict)
@@ -92,47 +91,32 @@ def _likelihood(columns: Columns, target: Target) -> Likelihood:
 
 
 def _linear(likelihood: Likelihood, point: Point, columns: Columns) -> Array:
-    model = likelihood.design.model(likelihood.design.raw(point.coefficients))
+    model = likelihood.design.fitted(point.coefficients)
     return inverse_link(likelihood.family, model.predictor(columns))
 
 
 def _ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
     def predict(fold: Fold) -> list[Array]:
-        likelihood, tested = (
-            _likelihood(fold.columns, fold.target),
-            bench.training.columns.take(fold.test),
-        )
-        point, outputs = None, []
+        likelihood, point, outputs = _likelihood(fold.columns, fold.target), None, []
         for settings in grid:
             point = deweighted_ridge(
                 likelihood, _weights(bench, settings), settings["alpha"], point
             )
-            outputs.append(_linear(likelihood, point, tested))
+            outputs.append(_linear(likelihood, point, fold.tested))
         return outputs
 
     return bench.cross_predict(predict)
 
 
-def fair_ridge_dial(bench: Bench, alpha: float, rows: Array) -> tuple[FairRidge, Columns]:
-    """The dial fitted on these rows, and all the rows' columns with S first."""
-    training = bench.training
-    coded = [learn_attribute(series) for series in training.sensitive_series()]
-    columns = Columns(
-        [*(array for _, array in coded), *training.columns.arrays],
-        [*(len(feature.levels) for feature, _ in coded), *training.columns.n_levels],
-        bench.n_rows,
-    )
-    references = [largest_level(feature, array, None) for feature, array in coded]
-    target = training.target.take(rows)
-    return FairRidge(
-        columns.take(rows), references, target, family_of(target), alpha=alpha
-    ), columns
+def fair_ridge_dial(bench: Bench, alpha: float, rows: Array) -> FairRidge:
+    (columns, references), target = bench.with_attributes, bench.training.target.take(rows)
+    return FairRidge(columns.take(rows), references, target, family_of(target), alpha=alpha)
 
 
 def _fair_ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
     def predict(fold: Fold) -> list[Array]:
-        dial, columns = fair_ridge_dial(bench, grid[0]["alpha"], fold.train)
-        tested = columns.take(fold.test)
+        dial = fair_ridge_dial(bench, grid[0]["alpha"], fold.train)
+        tested = bench.with_attributes[0].take(fold.test)
         return [_linear(dial.likelihood, dial.fit(s["unfairness"]).point, tested) for s in grid]
 
     return bench.cross_predict(predict)
@@ -145,12 +129,9 @@ def bounded_dial(bench: Bench, alpha: float, rows: Array) -> BoundedCorrelation:
 
 def _bounded(bench: Bench, grid: list[Settings]) -> list[Array]:
     def predict(fold: Fold) -> list[Array]:
-        dial, tested = (
-            bounded_dial(bench, grid[0]["alpha"], fold.train),
-            bench.training.columns.take(fold.test),
-        )
-        steps = -(-10 // len(grid))
-        return [_linear(dial.likelihood, dial.fit(s["unfairness"], steps), tested) for s in grid]
+        dial, steps = bounded_dial(bench, grid[0]["alpha"], fold.train), -(-10 // len(grid))
+        points = [dial.fit(settings["unfairness"], steps) for settings in grid]
+        return [_linear(dial.likelihood, point, fold.tested) for point in points]
 
     return bench.cross_predict(predict)
 

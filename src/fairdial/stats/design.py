@@ -197,6 +197,10 @@ class Design:
         null = null_space(scaled) * np.sqrt(squares) * wanted
         return self.zeros.plus_outer(null, null).plus_diagonal(squares * empty)
 
+    def fitted(self, coefficients: Array) -> LinearModel:
+        """The model that predicts as these coefficients do."""
+        return self.model(self.raw(coefficients))
+
     def model(self, raw: Array) -> LinearModel:
         """Raw coefficients on the columns' own scales."""
         intercept, effects = raw[:, 0].copy(), []

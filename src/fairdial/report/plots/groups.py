@@ -81,7 +81,7 @@ def _finish(ax: Axes, part: Slice, metric: str, shown: int) -> Axes:
     style.number_axis(ax.xaxis, term.is_rate)
     if term.is_rate:
         ax.set_xlim(0, min(max(ax.get_xlim()[1], 1e-3), 1))
-    elif metric in ("s_correlation", "mean_error", "smd", "mcc"):
+    elif metric in ("s_correlation", *SIGNED):
         ax.axvline(0, color=style.GREY, linewidth=1)
     title = term.heading + by(part) + style.some_of(shown, len(part.metrics[metric]), "groups")
     return style.finish(ax, title, f"with {confidence(part.audit.settings)} intervals", grid="x")
