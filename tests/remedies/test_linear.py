@@ -7,6 +7,7 @@ from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import fairdial as fd
+from fairdial.stats import families
 
 
 @pytest.fixture
@@ -232,3 +233,24 @@ def test_more_levels_than_rows_can_tell_apart(kind, alpha):
         y = X.pop("repaid")
         model = kind(sensitive="race", categorical="postcode", alpha=alpha).fit(X, y)
         assert model.unfairness_ <= 0.05 + 1e-7
+
+
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [
+        (fd.DeweightedRidgeClassifier(sensitive="s"), 2),
+        (fd.DeweightedRidgeClassifier(sensitive="s"), 3),
+        (fd.FairRidgeClassifier(sensitive="s", unfairness=0.02), 2),
+        (fd.FairRidgeRegressor(sensitive="s", unfairness=0.02, family="poisson"), 5),
+        (fd.BoundedCorrelationClassifier(sensitive="s"), 2),
+    ],
+)
+def test_reusing_a_hessian_changes_no_fit(numbers, model, classes, monkeypatch):
+    X, y = numbers
+    y = pd.qcut(y, classes, labels=False)
+    predict = getattr(model, "predict_proba", model.predict)
+    model.fit(X, y)
+    expected = predict(X)
+    monkeypatch.setattr(families, "_COSTLY", 0)
+    model.fit(X, y)
+    assert_allclose(predict(X), expected, atol=1e-7)

@@ -44,11 +44,10 @@ def places(n, n_places):
     return X, y.where(place != 20, 9), rng.uniform(0.5, 2, n)
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("name", "classes"), [(x, k) for x in MODELS for k in (0, 2, 3) if (x, k) != ("bounded", 3)]
+)
 def test_elimination_changes_no_fit(name, classes, monkeypatch):
-    if name == "bounded" and classes == 3:
-        pytest.skip("bounded correlation takes two classes at most")
     X, y, weight = places(3000, 110)
     y = pd.qcut(y, classes, labels=False) if classes else y
     classifier, regressor, options = MODELS[name]

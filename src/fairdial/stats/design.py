@@ -56,7 +56,8 @@ class Design:
         self._codes = np.empty((np.count_nonzero(columns.n_levels), n), np.uint32)
         self.terms: list[Array] = [np.zeros(0, int)] * len(columns)
         """For each column, the positions of its terms."""
-        dense, coded, self.size = 1, 0, len(self._dense)
+        self.size = self.n_dense = len(self._dense)
+        dense, coded = 1, 0
         last = eliminated(columns.n_levels, n_base)
         for j in sorted(range(len(columns)), key=lambda j: j == last):
             array, n_levels = columns.arrays[j], columns.n_levels[j]

@@ -12,6 +12,9 @@ from fairdial.stats.columns import Target
 from fairdial.stats.design import Design
 
 Family = Literal["gaussian", "binomial", "multinomial", "poisson"]
+_COSTLY, _MOST_DRIFT = 100, 0.25
+"""From so many numeric terms on, a Hessian costs more than the extra steps that an old one takes.
+It serves until some row's variance has changed by this share."""
 
 
 def family_of(target: Target) -> Family:
@@ -51,6 +54,7 @@ class Likelihood:
         self.design, self.family, self.target = design, family, target
         self._actual, self.mean = np.ascontiguousarray(target.matrix().T), target.mean()
         self._saturated = 0.0
+        self._kept: tuple[Bordered, Array] | None = None
         if family == "gaussian":
             centred = self._actual - self.mean
             self._moment = design.correlate(centred * design.weight)
@@ -111,16 +115,27 @@ class Likelihood:
             return self.design.gram @ self._from_mean(point.coefficients) - self._moment[0]
         return self.design.correlate(point.residuals * self.design.weight).T.ravel()
 
-    def hessian(self, point: Point) -> Bordered:
+    def hessian(self, point: Point) -> tuple[Bordered, float]:
+        """With the share by which it may be off: a costly one is kept while it is still near."""
+        if point.residuals is None or point is self.null:
+            return self.design.gram.across(self.curvature), 0.0
+        shares = np.maximum(point.residuals + self._actual, 0)
+        if self.family == "binomial":
+            shares *= 1 - shares
+        if self.design.n_dense < _COSTLY:
+            return self._hessian_of(shares), 0.0
+        if self._kept is not None:
+            drift = float((np.abs(shares - self._kept[1]) / (self._kept[1] + 1e-300)).max())
+            if drift <= _MOST_DRIFT:
+                return self._kept[0], drift
+        self._kept = self._hessian_of(shares), shares
+        return self._kept[0], 0.0
+
+    def _hessian_of(self, means: Array) -> Bordered:
+        """From the classes' means or, with one output, each row's variance."""
         design = self.design
-        if point.residuals is None:
-            return design.gram
-        if point is self.null:
-            return design.gram.across(self.curvature)
-        means = np.maximum(point.residuals + self._actual, 0)
         if self.family != "multinomial":
-            spread = means[0] if self.family == "poisson" else means[0] * (1 - means[0])
-            return design.shifted(design.raw_products(design.weight * spread)[:, None, :, None])
+            return design.shifted(design.raw_products(design.weight * means[0])[:, None, :, None])
         raw = np.zeros((design.size, len(means), design.gram.border + 1, len(means)))
         for k in range(len(means)):
             for j in range(k):

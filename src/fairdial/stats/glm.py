@@ -14,7 +14,7 @@ from fairdial.stats.families import Likelihood, Point
 _SEPARATION_RIDGE = 1e-10
 """Gives separated data a finite best fit, at probabilities of about 1e-9."""
 _TOLERANCE = 1e-9
-_MOST_STEPS = 500
+_MOST_STEPS, _POLISHES = 500, 5
 
 
 class Problem:
@@ -45,16 +45,17 @@ class Problem:
 
     def model_at(self, point: Point) -> "QuadraticModel":
         gradient = self.likelihood.gradient(point) + self._penalty @ point.vector
-        hessian = self.likelihood.hessian(point) + self._curvature
+        hessian, drift = self.likelihood.hessian(point)
+        hessian += self._curvature
         if self._moving is not None:
             gradient *= self._moving
             hessian = hessian.scaled(self._moving).plus_diagonal(1 - self._moving)
-        return QuadraticModel(hessian, gradient, point.vector)
+        return QuadraticModel(hessian, gradient, point.vector, drift)
 
     def solve(self, start: Point | None = None, cone: Array | None = None) -> Point:
         """With `cone`, keep cone·β ≤ 0."""
         likelihood, point = self.likelihood, start or self.likelihood.null
-        value = self.objective(point)
+        value, polished = self.objective(point), 0
         for iteration in range(_MOST_STEPS):
             model = self.model_at(point)
             move = model.step(cone)
@@ -64,7 +65,11 @@ class Problem:
             entering = cone is not None and iteration == 0
             small = promised <= _TOLERANCE * value + 1e-14 * likelihood.design.total
             if self.quadratic or (small and not entering):
-                return trial
+                # A true Hessian squares the last error. An old one shrinks it by its drift.
+                if promised * model.drift**2 <= _TOLERANCE**2 * value or polished == _POLISHES:
+                    return trial
+                point, value, polished = trial, self.objective(trial), polished + 1
+                continue
             length = 1.0
             while not entering and self.objective(trial) > value - 1e-4 * length * promised:
                 length /= 2
@@ -82,7 +87,9 @@ class Problem:
 class QuadraticModel:
     """Half the objective about β, factorised once."""
 
-    def __init__(self, hessian: Bordered, gradient: Array, beta: Array) -> None:
+    def __init__(self, hessian: Bordered, gradient: Array, beta: Array, drift: float) -> None:
+        self.drift = drift
+        """The share by which the Hessian may be off."""
         damped, self.gradient, self._beta = hessian, gradient, beta
         for damping in 10.0 ** np.arange(-14, 6, 2):
             try:
