@@ -22,11 +22,12 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def report(title: str, done: int, total: int) -> None:
-    """Tell the listener, if there is one."""
+def report(title: str, done: int, total: int) -> bool:
+    """Tell the listener, and return whether there is one."""
     listener = _listener.get()
     if listener is not None:
         listener(title, done, total)
+    return listener is not None
 
 
 def track(steps: Iterable[T], title: str, total: int) -> Iterator[T]:

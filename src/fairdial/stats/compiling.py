@@ -1,5 +1,6 @@
 """How the loops that no library has are compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -31,6 +32,10 @@ def inlined(function: F) -> F:
 
 
 class _Announcer(event.Listener):
+    """Says why a first call takes seconds: in the progress display, or else once in the log."""
+
+    logged = False
+
     def on_start(self, compilation: Any) -> None:
         self._report(compilation, 0)
 
@@ -38,8 +43,11 @@ class _Announcer(event.Listener):
         self._report(compilation, 1)
 
     def _report(self, compilation: Any, done: int) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith("fairdial."):
-            progress.report("Compiling (first run only)", done, 1)
+        if not compilation.data["dispatcher"].py_func.__module__.startswith("fairdial."):
+            return
+        if not progress.report("Compiling (first run only)", done, 1) and not self.logged:
+            self.logged = True
+            logging.getLogger("fairdial").warning("fairdial is compiling (first run only).")
 
 
 event.register("numba:compile", _Announcer())
