@@ -83,7 +83,8 @@ def _forest_jobs(name, X, y, trees, n_fit):
         partial(model.fit, X[:n_fit], y[:n_fit]),
         partial(for_scikit_learn.forest, matrix[:n_fit], y[:n_fit], trees),
     )
-    yield Job(f"forest fit, {name}", "scikit-learn", 14, fit, Side(peer_fit), accurate, repeats=2)
+    repeats = 7 if n_fit == len(y) else 2
+    yield Job(f"forest fit, {name}", "scikit-learn", 14, fit, Side(peer_fit), accurate, repeats)
     yield Job(
         f"forest predict, {name}",
         "scikit-learn",
