@@ -81,14 +81,15 @@ class _FairRidge(Linear):
         bound = check_number("unfairness", self.unfairness, 0, 1)
         dial, features, references = self._dial(training)
         fit = dial.fit(bound)
-        self._keep(dial.likelihood, fit.point)
+        self._keep(dial.likelihood, fit.coefficients)
         self.coefficients_ = _coefficients(dial, fit, features, references, training.classes)
         self.unfairness_, self.penalty_ = fit.unfairness, fit.penalty
         self.n_sensitive_ = len(references)
         if bound > 0 and np.isinf(fit.penalty) and self.definition == "opportunity":
+            measure = dial.opportunity(fit.coefficients)
             training.notes.append(
                 f"No penalty meets the bound of {bound:g}, so S's coefficients are 0. That counts "
-                f"as no unfairness, but the measure itself is {dial.opportunity(fit.point):.3g}."
+                f"as no unfairness, but the measure itself is {measure:.3g}."
             )
         return features
 
@@ -151,8 +152,7 @@ def _coefficients(
     references: list[int],
     classes: list[Any],
 ) -> pd.DataFrame:
-    coefficients = fit.point.coefficients
-    model, intercept = dial.design.model(coefficients), dial.raw_intercept(coefficients)
+    model, intercept = dial.design.model(fit.coefficients), dial.raw_intercept(fit.coefficients)
     return coefficient_table(dial.design, model, features, classes, references, intercept)
 
 

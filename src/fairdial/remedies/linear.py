@@ -53,13 +53,13 @@ class Linear(Remedy):
             )
             raise InputError(f"{problem.capitalize()}. {way_out}, or use the forest.")
 
-    def _keep(self, likelihood: Likelihood, point: Point) -> None:
+    def _keep(self, likelihood: Likelihood, coefficients: Array) -> None:
         self.family_: Family = likelihood.family
-        self.linear_: LinearModel = likelihood.design.fitted(point.coefficients)
+        self.linear_: LinearModel = likelihood.design.fitted(coefficients)
 
     def _keep_plain(self, likelihood: Likelihood, point: Point, training: Training) -> None:
         """Keep a fit on X alone, with its coefficients."""
-        self._keep(likelihood, point)
+        self._keep(likelihood, point.coefficients)
         self.coefficients_ = coefficient_table(
             likelihood.design, self.linear_, training.features, training.classes
         )

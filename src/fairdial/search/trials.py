@@ -12,7 +12,7 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.bounded import BoundedCorrelation
 from fairdial.stats.columns import Columns, Target, facing
 from fairdial.stats.design import Design, suitable_threads
-from fairdial.stats.fair_ridge import FairRidge
+from fairdial.stats.fair_ridge import FairFit, FairRidge
 from fairdial.stats.families import Likelihood, Point, family_of, inverse_link
 from fairdial.stats.forest_growing import grow_forest
 from fairdial.stats.neighbors import place_neighbors
@@ -90,8 +90,8 @@ def _likelihood(columns: Columns, target: Target) -> Likelihood:
     return Likelihood(Design(columns, None), family_of(target), target)
 
 
-def _linear(likelihood: Likelihood, point: Point, columns: Columns) -> Array:
-    model = likelihood.design.fitted(point.coefficients)
+def _linear(likelihood: Likelihood, fit: Point | FairFit, columns: Columns) -> Array:
+    model = likelihood.design.fitted(fit.coefficients)
     return inverse_link(likelihood.family, model.predictor(columns))
 
 
@@ -117,7 +117,7 @@ def _fair_ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
     def predict(fold: Fold) -> list[Array]:
         dial = fair_ridge_dial(bench, grid[0]["alpha"], fold.train)
         tested = bench.with_attributes[0].take(fold.test)
-        return [_linear(dial.likelihood, dial.fit(s["unfairness"]).point, tested) for s in grid]
+        return [_linear(dial.likelihood, dial.fit(s["unfairness"]), tested) for s in grid]
 
     return bench.cross_predict(predict)
 

@@ -28,8 +28,8 @@ that λ removes. This ridge, which grows with λ, keeps such a level near 1% or 
 
 @dataclass(frozen=True)
 class FairFit:
-    point: Point
-    """Coefficients a on S, and b on the residuals U."""
+    coefficients: Array
+    """a on S, and b on the residuals U."""
     penalty: float
     """λ; infinite where a = 0."""
     unfairness: float
@@ -119,9 +119,10 @@ class FairRidge:
             pins = self._pins if kept == 1 else self._restrained_pins
             point = Problem(self.likelihood, matrix, pins, free).solve(start)
             if not kept:
-                self._fits[kept] = FairFit(point, np.inf, 0.0)
+                self._fits[kept] = FairFit(point.coefficients, np.inf, 0.0)
             else:
-                self._fits[kept] = FairFit(point, penalty, self._measure(point, kept == 1))
+                unfairness = self._measure(point, kept == 1)
+                self._fits[kept] = FairFit(point.coefficients, penalty, unfairness)
         return self._fits[kept]
 
     def _guess(self, kept: float) -> Point | None:
@@ -129,7 +130,7 @@ class FairRidge:
         nearest = min((k for k in self._fits if k), key=lambda k: abs(k - kept), default=None)
         if nearest is None:
             return None
-        guess = self._fits[nearest].point.coefficients.copy()
+        guess = self._fits[nearest].coefficients.copy()
         change = guess[:, self._s] * (min(kept / nearest, 2) - 1)
         guess[:, self._s] += change
         guess[:, 0] -= change @ self.design.means[self._s]
@@ -144,7 +145,7 @@ class FairRidge:
 
     def _measure(self, point: Point, unpenalised: bool) -> float:
         if self._definition == "opportunity":
-            return self.opportunity(point)
+            return self.opportunity(point.coefficients)
         if self._definition == "parity":
             return self._parity(point)
         spread = self._pair_spread(point)
@@ -166,10 +167,10 @@ class FairRidge:
             without_s - point.deviance, self.likelihood.at(reduced).deviance - point.deviance
         )
 
-    def opportunity(self, point: Point) -> float:
+    def opportunity(self, coefficients: Array) -> float:
         """What S explains of the fitted values, over what S and Y explain."""
         family, target = self.likelihood.family, self.likelihood.target
-        means = inverse_link(family, self.design.times(point.coefficients).T)
+        means = inverse_link(family, self.design.times(coefficients).T)
         fitted = Target(means[:, 0], 0, target.weight)
         if target.n_classes:
             predicted = means.argmax(axis=1) if target.n_outputs > 1 else means[:, 0] >= 0.5
