@@ -30,7 +30,7 @@ def _everything_is_large(monkeypatch):
     monkeypatch.setattr(engines, "LARGE_ROWS", 1500)
     monkeypatch.setattr(engines, "HEAD_ROWS", 1000)
     monkeypatch.setattr(source, "BATCH_ROWS", 1000)
-    monkeypatch.setattr(large_file, "LARGE_BYTES", 10_000)
+    monkeypatch.setattr(large_file, "LEAST_ROW_BYTES", 1)
 
 
 @pytest.fixture(scope="module")
@@ -287,3 +287,10 @@ def test_what_cannot_be_aggregated_is_refused(people, held, monkeypatch, argumen
     monkeypatch.setattr(grouped, "MAX_CELLS", 5000)
     with pytest.raises(fd.InputError, match=message):
         fd.audit(held(people, "duckdb"), **{"sensitive": "sex"} | arguments)
+
+
+@pytest.mark.parametrize(("n_rows", "bucketed"), [(1000, False), (N, True)])
+def test_a_text_file_is_large_by_its_rows_not_its_width(people, tmp_path, n_rows, bucketed):
+    people[:n_rows].assign(remark="x" * 500).to_csv(tmp_path / "wide.csv", index=False)
+    result = fd.audit(tmp_path / "wide.csv", sensitive=GROUP, score=SCORE)
+    assert any("narrow ranges" in note for note in result.notes) == bucketed

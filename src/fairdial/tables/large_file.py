@@ -22,8 +22,8 @@ from fairdial.tables.files.source import literal_path
 from fairdial.tables.reader import File, Named, Reader, no_rows
 from fairdial.tables.table import Table
 
-LARGE_BYTES = 32_000_000
-"""More text than this is aggregated, not loaded."""
+LEAST_ROW_BYTES = 32
+"""Shorter rows count as this long, so that up to 32 MB of text is always loaded."""
 _MEMORY_LIMIT = "500MB"
 
 
@@ -31,7 +31,9 @@ _MEMORY_LIMIT = "500MB"
 def open_file(path: str | os.PathLike[str], named: Named) -> Iterator[Table | LargeTable]:
     """The named columns of a small file, or a large file ready for queries."""
     with (path if isinstance(path, File) else File(path)).open(named) as reader:
-        if reader.source.n_bytes <= LARGE_BYTES and reader.source.n_rows <= engines.LARGE_ROWS:
+        source = reader.source
+        n_rows = source.n_rows or source.n_bytes / max(source.row_bytes, LEAST_ROW_BYTES)
+        if n_rows <= engines.LARGE_ROWS:
             yield Table(reader.load(reader.named))
             return
         with (

@@ -202,7 +202,10 @@ class Reader:
                     continue
                 if plain.pop(k, None) and number:
                     spoilt.append(k)
-                chunks[k] += [] if k in spoilt else cells.chunks
+                if k not in spoilt:
+                    # A scanned column would keep all the others of its batch in memory.
+                    scanned = self.source.scanned is not None
+                    chunks[k] += [pa.concat_arrays(cells.chunks)] if scanned else cells.chunks
         if not chunks[0]:
             raise no_rows()
         whole = list(map(pa.chunked_array, chunks))

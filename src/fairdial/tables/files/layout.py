@@ -80,6 +80,7 @@ class Layout:
             unnamed=[k for k, name in enumerate(names) if not name],
             decimal=self._decimal(delimiter),
             delimiter=delimiter or ",",
+            row_bytes=min((len(",".join(row)) + 1 for row in self.head), default=1),
         )
 
     def _decimal(self, delimiter: str) -> str | None:

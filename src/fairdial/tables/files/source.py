@@ -43,8 +43,10 @@ class Source:
     """The decimal mark that the file as a whole suggests."""
     delimiter: str = ","
     n_rows: int = 0
+    """0 unless the format tells it without being read."""
     n_bytes: int = 0
-    """The size, in whichever of the two the format tells without being read; the other is 0."""
+    row_bytes: int = 1
+    """For text: its size, and that of the shortest of its first rows."""
     scan: Scan | None = None
     scanned: Callable[[Sequence[int]], Iterator[list[pa.ChunkedArray] | None]] | None = None
     """The cells of `batches` by a quicker way, which yields None where it has to give up."""
