@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fairdial as fd
+from fairdial.stats.neighbor_finders import Scanner
 
 
 def by_definition(train, y, new, weights, k):
@@ -86,5 +87,14 @@ def test_many_dimensions_take_the_scan_and_equal_the_definition():
     assert_allclose(
         model.predict(new), by_definition(train, y, new, dict.fromkeys(table, 1), 25), atol=1e-10
     )
-    assert model.neighbors_._scanner is not None
+    assert isinstance(model.neighbors_._finder, Scanner)
     assert model.predict(new[:1].assign(x0=1e40)) == pytest.approx(y.mean())
+
+
+def test_a_wide_table_that_needs_no_tree_has_the_true_neighbours():
+    rng = np.random.default_rng(0)
+    X, y, new = rng.normal(size=(4500, 60)), rng.normal(size=4500), rng.normal(size=(40, 60))
+    distances = (((new[:, None] - X) / X.std(axis=0)) ** 2).sum(axis=2)
+    expected = y[np.argsort(distances, axis=1)[:, :25]].mean(axis=1)
+    found = fd.DeweightedNeighborsRegressor().fit(X, y).predict(new)
+    np.testing.assert_allclose(found, expected, atol=1e-10)
