@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,14 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     members[_CHECKSUM] = checksum(members)
     with whole_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+            archive.writestr(zipfile.ZipInfo(name), content, _method(content), compresslevel=1)
+
+
+def _method(content: bytes) -> int:
+    """Measured floats barely shrink, and would take many seconds to prove it."""
+    sample = memoryview(content)[len(content) // 2 :][:65_536]
+    shrinks = len(zlib.compress(sample, 1)) < 0.8 * len(sample)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
 
 
 def load_model(path: str | os.PathLike[str], trusted: Iterable[str] | None = None) -> Any:
