@@ -11,11 +11,12 @@ from fairdial.errors import listing, quoted
 from fairdial.results.base import CONTINUOUS
 from fairdial.results.proxies import Ranking
 from fairdial.stats import recovery
-from fairdial.stats.arrays import Array, quantiles
+from fairdial.stats.arrays import Array, quantiles, run_starts
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.folds import deal
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.recovery import Recovery
+from fairdial.stats.threads import map_threads
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import Grouping
 from fairdial.tables.labels import outcome_task
@@ -90,17 +91,19 @@ def rank_columns(
 def _binned(columns: Columns) -> Columns:
     """Numbers as up to 20 ranges, fewer in a small table, and one more for missing."""
     n_bins = int(np.clip(np.cbrt(columns.n_rows), 4, 20))
-    arrays, sizes = [], []
-    for array, n_levels in columns:
-        if not n_levels:
-            known = array[~np.isnan(array)]
-            edges = np.unique(known)
-            if len(edges) > n_bins:
-                edges = np.unique(quantiles(known, np.arange(1, n_bins + 1) / n_bins))
-            array, n_levels = np.searchsorted(edges, array), len(edges) + 1
-        arrays.append(array)
-        sizes.append(n_levels)
-    return Columns(arrays, sizes, columns.n_rows)
+
+    def cut(column: tuple[Array, int]) -> tuple[Array, int]:
+        array, n_levels = column
+        if n_levels:
+            return column
+        known = np.sort(array[~np.isnan(array)])
+        edges = known[run_starts(known)]
+        if len(edges) > n_bins:
+            edges = np.unique(quantiles(known, np.arange(1, n_bins + 1) / n_bins))
+        return np.searchsorted(edges, array).astype(np.uint8), len(edges) + 1
+
+    found = list(map_threads(cut, list(columns), -1 if columns.n_rows > 20_000 else 1))
+    return Columns([array for array, _ in found], [size for _, size in found], columns.n_rows)
 
 
 class _Attribute:
