@@ -80,14 +80,18 @@ def _fill(
     columns: tuple[int, int, int, int],
     width: int,
     classes: bool,
-) -> None:
+) -> tuple[float, float]:
     """Add the node's rows to the histograms of `width` columns, and mark the bins they occupy.
 
-    Several columns at once, because sums into one crowded bin have to wait for each other.
+    Several columns at once, because sums into one crowded bin have to wait for each other. The
+    node's own weight and sum, which are returned, cost nothing in that wait.
     """
+    weight, total = 0.0, 0.0
     for i in range(start, stop):
         row = rows[i]
         w, y = np.float64(sample[row, 0]), np.float64(sample[row, 1])
+        weight += w
+        total += w * y
         for j in range(4):
             if j < width:
                 b = bins[columns[j], row]
@@ -97,6 +101,7 @@ def _fill(
                     histograms[j, b, _U(y + 1)] += w
                 else:
                     add_pair(histograms, 2 * (j * _BINS + b), w, w * y)
+    return weight, total
 
 
 @inlined
@@ -189,13 +194,11 @@ def grow(
         size = np.int64(stop - start)
         if room[1] >> 4 < size <= room[1] and rows[start] < room[0]:
             _gather(bins, sample, rows[start:stop], _U(room[0]))
-        weight, total, mixed, first = 0.0, 0.0, False, sample[rows[start], 1]
-        for i in range(start, stop):
-            w, y = np.float64(sample[rows[i], 0]), sample[rows[i], 1]
-            weight += w
-            total += w * y
-            mixed |= y != first
-        sums[0, 0], sums[0, 1] = weight, total
+        mixed, first = False, sample[rows[start], 1]
+        for i in range(start, stop if size >= min_split else start):
+            if sample[rows[i], 1] != first:
+                mixed = True
+                break
         if n_outputs > 1:
             for k in range(1, n_outputs + 1):
                 sums[0, k] = 0
@@ -203,16 +206,22 @@ def grow(
                 sums[0, _U(sample[rows[i], 1] + 1)] += sample[rows[i], 0]
 
         best_gain, best_rule, best_left = -1.0, -1, 0.0
-        n_offered = 0
-        if mixed and size >= min_split:
-            n_offered = offer(state, chance, n_shuffled, order, offered)
-        for at in range(0, n_offered, 4):
+        n_offered = offer(state, chance, n_shuffled, order, offered) if mixed else 0
+        # A node that is offered nothing still needs its sums.
+        for at in range(0, max(n_offered, 1), 4):
             width = min(n_offered - at, 4)
             four = offered[at], offered[at + 1], offered[at + 2], offered[at + 3]
             if n_outputs > 1:
-                _fill(histograms, seen, bins, sample, rows, start, stop, four, width, True)
+                weight, total = _fill(
+                    histograms, seen, bins, sample, rows, start, stop, four, width, True
+                )
             else:
-                _fill(histograms, seen, bins, sample, rows, start, stop, four, width, False)
+                weight, total = _fill(
+                    histograms, seen, bins, sample, rows, start, stop, four, width, False
+                )
+            sums[0, 0] = weight
+            if n_outputs == 1:
+                sums[0, 1] = total
             for j in range(width):
                 for word in range(4):
                     occupied[word] = take_flags(seen, j * 256 + word * 64)
