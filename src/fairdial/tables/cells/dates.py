@@ -57,7 +57,7 @@ def parse(cells: Cells, order: str | None) -> Array:
     worded = moments.isna().to_numpy() & ~matches(texts, r"\d{4}[-/.](?:1[3-9]|[2-9]\d).*")
     if worded.any():
         found = pd.to_datetime(series[worded], format="mixed", errors="coerce", utc=True)
-        moments[worded] = found.dt.as_unit("us")
+        moments = moments.fillna(found.dt.as_unit("us"))
     bad = moments.isna().to_numpy()
     cells.refuse(bad & year_last, f"is not a {order or 'valid'} date. Correct it or leave it empty")
     cells.refuse(bad, "is not a date. Correct it or leave it empty")
