@@ -1,3 +1,6 @@
+import sys
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,3 +187,20 @@ def test_a_model_is_not_spoilt_to_remove_noise():
     with pytest.warns(UserWarning, match="not met"):
         model = fd.AdjustedRegressor(sensitive=0, random_state=0).fit(X, X[:, 1])
     assert len(model.multipliers_) == 0
+
+
+def test_boosting_on_threads_leaves_the_warnings_alone():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 150))).add_prefix("x")
+    y = X["x1"] + X["x2"] + X["x3"] > 0
+    model = fd.AdjustedClassifier(sensitive="s", limit=0.9, min_group_size=10)
+    model.fit(X[["x1"]].assign(s=X["x0"] > 0), y)  # first imports may add filters of their own
+    interval = sys.getswitchinterval()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        filters = list(warnings.filters)
+        try:
+            sys.setswitchinterval(1e-6)
+            model.fit(X.assign(s=X["x0"] > 0), y)
+        finally:
+            sys.setswitchinterval(interval)
+        assert warnings.filters == filters
+    assert [str(each.message) for each in caught] == []

@@ -1,6 +1,5 @@
 """The fits behind an adjusted model, which serve every limit."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from fairdial.remedies.learners import Foreign, adopt, fit_foreign
 from fairdial.remedies.training import Training
 from fairdial.stats.adjustment import Adjuster, concerned_outcomes
 from fairdial.stats.arrays import Array, sum_by
-from fairdial.stats.boosting import Boosted, boost
+from fairdial.stats.boosting import Boosted, boost, side_by_side
 from fairdial.stats.columns import Target, facing
 from fairdial.stats.folds import splits
 from fairdial.stats.gauge import S_CORRELATION, Attribute, Gauge
@@ -91,8 +90,7 @@ class AdjustmentFits:
         return model
 
     def _boost_all(self, title: str, tasks: list[tuple[int | None, Array]]) -> list[Boosted]:
-        # scikit-learn swaps the warning filters as it works, which threads can leave wrong.
-        with warnings.catch_warnings():
+        with side_by_side():
             fits = map_threads(lambda task: self._boost(*task), tasks, self._n_jobs)
             return list(progress.track(fits, title, len(tasks))) if tasks else []
 

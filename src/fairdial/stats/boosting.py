@@ -3,6 +3,9 @@
 Plain trees can be checked when a file is opened, and do not depend on scikit-learn's version.
 """
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,6 +70,22 @@ def boost(columns: Columns, target: Target, seed: int, rounds: list[int] | None 
             model.fit(matrix, outcome, sample_weight=target.weight)
         ensembles.append(as_forest(model, binning, level_bins))
     return Boosted(ensembles, target.n_classes)
+
+
+@contextmanager
+def side_by_side() -> Iterator[None]:
+    """For boosting on several threads.
+
+    scikit-learn empties and refills the process's warning filters as it bins. Threads can leave
+    them wrong, and one that finds them empty gives a false warning that no filter can then stop.
+    """
+    false_alarm = "`sklearn.utils.parallel.delayed` should be used"
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("ignore", false_alarm)
+        yield
+    for each in caught:
+        if not str(each.message).startswith(false_alarm):
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def make_booster(outcome: Array, classes: bool, seed: int, rounds: int | None) -> Any:
