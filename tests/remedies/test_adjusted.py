@@ -1,4 +1,3 @@
-import sys
 import warnings
 
 import numpy as np
@@ -8,6 +7,7 @@ from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 import fairdial as fd
 from fairdial.stats.binning import Binning
-from fairdial.stats.boosting import as_forest, make_booster
+from fairdial.stats.boosting import as_forest, make_booster, side_by_side
 from fairdial.stats.columns import Columns
 
 
@@ -189,18 +189,15 @@ def test_a_model_is_not_spoilt_to_remove_noise():
     assert len(model.multipliers_) == 0
 
 
-def test_boosting_on_threads_leaves_the_warnings_alone():
-    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 150))).add_prefix("x")
-    y = X["x1"] + X["x2"] + X["x3"] > 0
-    model = fd.AdjustedClassifier(sensitive="s", limit=0.9, min_group_size=10)
-    model.fit(X[["x1"]].assign(s=X["x0"] > 0), y)  # first imports may add filters of their own
-    interval = sys.getswitchinterval()
+def test_filters_emptied_by_another_thread_raise_no_false_warning():
+    def fit():
+        warnings.resetwarnings()
+        HistGradientBoostingRegressor(max_iter=1).fit(np.eye(5), np.arange(5.0))
+        warnings.warn("real", stacklevel=1)
+
     with warnings.catch_warnings(record=True, action="always") as caught:
         filters = list(warnings.filters)
-        try:
-            sys.setswitchinterval(1e-6)
-            model.fit(X.assign(s=X["x0"] > 0), y)
-        finally:
-            sys.setswitchinterval(interval)
+        with side_by_side():
+            fit()
         assert warnings.filters == filters
-    assert [str(each.message) for each in caught] == []
+    assert [str(each.message) for each in caught] == ["real"]
