@@ -13,7 +13,7 @@ from fairdial.stats.auc import group_auc
 from fairdial.stats.estimates import Estimate, Moments
 from fairdial.stats.metrics import CELLS, MEANS, RATES
 from fairdial.stats.tau import phi_estimate
-from fairdial.stats.threads import map_threads
+from fairdial.stats.threads import jobs_for, map_threads
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,6 @@ def auc_of_others(view: View, codes: Array, n_known: int, confidence: float) -> 
         side = ((codes != group) & (codes < n_known)).astype(np.intp)
         return auc(view, side, 2, confidence)["auc"]
 
-    each = list(map_threads(without, range(n_known), -1 if len(codes) > 20_000 else 1))
+    each = list(map_threads(without, range(n_known), jobs_for(len(codes))))
     fields = ("value", "low", "high", "variance", "n", "size")
     return {"auc": Estimate("other", *(np.array([getattr(e, f)[1] for e in each]) for f in fields))}

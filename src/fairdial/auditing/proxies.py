@@ -20,7 +20,7 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.stats.estimates import Estimate
 from fairdial.stats.ranks import rank
-from fairdial.stats.threads import map_threads
+from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.stats.weights import Weights
 from fairdial.tables.encoder import Feature, learn_features
 from fairdial.tables.groups import Grouping, as_groupings
@@ -111,7 +111,7 @@ def hunt(
     table = Tidy("feature level attribute group tau low high")
     largest = np.full((len(features), len(groupings)), np.nan)
     work = partial(_correlate, groupings=groupings, confidence=confidence)
-    results = map_threads(work, list(columns), -1 if columns.n_rows > 20_000 else 1)
+    results = map_threads(work, list(columns), jobs_for(columns.n_rows))
     for j, (feature, found) in enumerate(zip(features, results, strict=True)):
         levels = objects(feature.levels or [None])
         for a, (grouping, estimate) in enumerate(zip(groupings, found, strict=True)):

@@ -16,7 +16,7 @@ from fairdial.stats.columns import Columns, Target
 from fairdial.stats.folds import deal
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.recovery import Recovery
-from fairdial.stats.threads import map_threads
+from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import Grouping
 from fairdial.tables.labels import outcome_task
@@ -102,7 +102,7 @@ def _binned(columns: Columns) -> Columns:
             edges = np.unique(quantiles(known, np.arange(1, n_bins + 1) / n_bins))
         return np.searchsorted(edges, array).astype(np.uint8), len(edges) + 1
 
-    found = list(map_threads(cut, list(columns), -1 if columns.n_rows > 20_000 else 1))
+    found = list(map_threads(cut, list(columns), jobs_for(columns.n_rows)))
     return Columns([array for array, _ in found], [size for _, size in found], columns.n_rows)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairdial.stats.arrays import Array, run_starts
 from fairdial.stats.columns import Columns
-from fairdial.stats.threads import map_threads
+from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.stats.tree_growing import MISSING_BIN
 from fairdial.stats.tree_walking import bin_numbers
 
@@ -23,7 +23,7 @@ class Binning:
     @classmethod
     def of(cls, columns: Columns, n_jobs: int | None = 1) -> "Binning":
         numbers = [array for array, n_levels in columns if not n_levels]
-        edges = list(map_threads(cut_points, numbers, _jobs(columns, n_jobs)))
+        edges = list(map_threads(cut_points, numbers, jobs_for(columns.n_rows, n_jobs)))
         return cls(np.array(columns.n_levels, np.int64), np.reshape(edges, (-1, MISSING_BIN)))
 
     @property
@@ -56,12 +56,8 @@ class Binning:
                 bin_numbers(values, edges[position - len(slots)], bins[position])
 
         edges = np.array(self.edges)
-        list(map_threads(fill, range(len(columns)), _jobs(columns, n_jobs)))
+        list(map_threads(fill, range(len(columns)), jobs_for(columns.n_rows, n_jobs)))
         return bins, codes
-
-
-def _jobs(columns: Columns, n_jobs: int | None) -> int | None:
-    return n_jobs if columns.n_rows > 20_000 else 1
 
 
 def cut_points(values: Array) -> Array:

@@ -57,6 +57,11 @@ def thread_count(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 
+def jobs_for(n_rows: int, n_jobs: int | None = -1) -> int | None:
+    """`n_jobs`, or one thread where a pass over so few rows would not repay a pool."""
+    return n_jobs if n_rows > 20_000 else 1
+
+
 def map_threads(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None = -1) -> Iterator[R]:
     """Yield `work(item)` in order. Few items are under way at once, so Ctrl-C is prompt."""
     threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from fairdial.errors import InputError, check_choice, quoted
 from fairdial.stats.arrays import Array
-from fairdial.stats.threads import map_threads
+from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.tables.cells.column import ColumnReader, trimmed
 from fairdial.tables.cells.dates import ORDERS
 from fairdial.tables.cells.numbers import MARKS
@@ -174,9 +174,7 @@ class Reader:
         readers = [self.column(position) for position in positions]
         whole = self._gather(positions, readers)
         tasks = list(zip(positions, readers, whole, strict=True))
-        read = map_threads(
-            lambda task: self.typed(*task), tasks, -1 if len(whole[0]) > 20_000 else 1
-        )
+        read = map_threads(lambda task: self.typed(*task), tasks, jobs_for(len(whole[0])))
         columns = {
             series.name: series
             for position, series in zip(positions, read, strict=True)
