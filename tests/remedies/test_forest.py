@@ -129,3 +129,13 @@ def test_growing_subtrees_on_copied_rows_changes_no_tree(monkeypatch, n_jobs):
     expected = model.fit(X, y).oob_decision_function_
     monkeypatch.setattr(forest_growing, "_room", lambda *_: 200)
     np.testing.assert_array_equal(model.fit(X, y).oob_decision_function_, expected)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_a_column_of_two_values_and_blanks(make, task, output):
+    x = np.tile([0, 1, np.nan], 200)
+    y = np.where(np.isnan(x), np.arange(600) % 4 > 0, np.arange(600) % 4 == 0) * 1
+    y[:6] = 2 if task == "multiclass" else y[:6]
+    model = make("forest", task, sensitive=None, n_estimators=100).fit(x[:, None], y)
+    found = output(model, x[:3, None])
+    assert_allclose(found if task == "regression" else found[:, 1], [0.25, 0.25, 0.75], atol=0.03)

@@ -39,9 +39,12 @@ class Binning:
     def apply(
         self, columns: Columns, n_jobs: int | None = 1, spare: int = 0
     ) -> tuple[Array, Array]:
-        """The bins (columns, rows + spare), the categories' left blank; and the levels' slots."""
+        """The bins (columns, rows + spare), the categories' left blank; and the levels' slots.
+
+        Without columns there is one of zeros, for the rule of a tree that has no split to read.
+        """
         slots, order = self.slots, self.order
-        bins = np.zeros((len(columns), columns.n_rows + spare), np.uint8)
+        bins = np.zeros((max(len(columns), 1), columns.n_rows + spare), np.uint8)
         codes = np.empty((len(slots), columns.n_rows), np.uint32)
         firsts = np.cumsum(slots) - slots + 1
 

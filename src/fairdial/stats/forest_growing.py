@@ -72,7 +72,6 @@ def grow_forest(
     threads = min(thread_count(n_jobs), len(batches))
     room = _room(n, len(columns), chance[:n_shuffled].sum())
     bins, codes = binning.apply(columns, n_jobs, room * threads)
-    bins = bins if len(bins) else np.zeros((1, n), np.uint8)
     by_age, firsts = _levels_by_age(binning.slots, codes), np.cumsum([0, *binning.slots])
     idle: SimpleQueue[_Workspace] = SimpleQueue()
     for thread in range(threads):

@@ -112,14 +112,15 @@ def _best_cut(
 
     With W, S the node's weight and sum and w, s those on the left, a cut lowers the variance (half
     the Gini impurity, for a 0/1 outcome) by gain/W, where gain = (s·W − S·w)²/(w·(W − w)). With a
-    `shift` the missing values start on the left; without, the histogram is cleared on the way.
+    `shift` the missing values start on the left, and a cut needs a known value there too: missing
+    against the rest is the last cut without a shift. That pass also clears the histogram.
     """
     weight, total = sums[0, 0], sums[0, 1]
     w = histograms[j, MISSING_BIN, 0] if shift else 0.0
     s = histograms[j, MISSING_BIN, 1] if shift else 0.0
     for k in range(2, n_outputs + 1):
         sums[1, k] = shift * histograms[j, MISSING_BIN, k]
-    best, around, left, previous = -1.0, 0, 0.0, 0
+    best, around, left, previous = -1.0, 0, 0.0, -1
     for word in range(4):
         bits = occupied[word] ^ (_U(shift and word == 3) << _U(63))
         while bits:
@@ -131,7 +132,7 @@ def _best_cut(
                 sums[1, k] += histograms[j, b, k]
                 histograms[j, b, k] *= shift
             gain /= w * (weight - w)  # NaN before the first bin, which never wins
-            better = gain > best
+            better = gain > best and (not shift or previous >= 0)
             best = gain if better else best
             around = previous * 256 + int(np.int64(b)) if better else around
             left = w if better else left
