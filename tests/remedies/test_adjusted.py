@@ -14,8 +14,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import fairdial as fd
+from fairdial.process import keeping_warning_filters
 from fairdial.stats.binning import Binning
-from fairdial.stats.boosting import as_forest, make_booster, side_by_side
+from fairdial.stats.boosting import as_forest, make_booster
 from fairdial.stats.columns import Columns
 
 
@@ -197,7 +198,7 @@ def test_filters_emptied_by_another_thread_raise_no_false_warning():
 
     with warnings.catch_warnings(record=True, action="always") as caught:
         filters = list(warnings.filters)
-        with side_by_side():
+        with keeping_warning_filters:
             fit()
         assert warnings.filters == filters
     assert [str(each.message) for each in caught] == ["real"]

@@ -94,7 +94,7 @@ def test_out_of_bag_predictions_do_not_know_their_own_outcome():
     X = pd.DataFrame({"code": rng.integers(600, size=3000).astype(str), "x": rng.normal(size=3000)})
     y = rng.integers(2, size=3000)
     model = fd.DeweightedForestClassifier(n_estimators=100, random_state=0).fit(X, y)
-    assert np.corrcoef(model.predict_proba(X)[:, 1], y)[0, 1] > 0.4
+    assert np.corrcoef(model.predict_proba(X)[:, 1], y)[0, 1] > 0.3
     assert abs(np.corrcoef(model.oob_decision_function_[:, 1], y)[0, 1]) < 0.07
 
 

@@ -97,7 +97,7 @@ def test_collinear_and_separating_columns_converge(table, model):
     if model is fd.DeweightedRidgeClassifier:
         never = adult["workclass"] == "Without-pay"
         assert set(y[never]) == {"<=50K"}
-        assert fitted.predict_proba(adult[never])[:, 1].max() < 1e-4
+        assert 0.01 < fitted.predict_proba(adult[never])[:, 1].max() < 0.1
 
 
 def test_complete_separation(numbers):
@@ -176,7 +176,8 @@ def test_bounded_correlation_is_the_constrained_optimum(numbers, binary):
         return np.mean(np.logaddexp(0, eta) - y * eta if binary else (y - eta) ** 2)
 
     def correlations(eta):
-        return np.array([np.corrcoef(eta, X["s"] == group)[0, 1] for group in "abc"])
+        predicted = special.expit(eta) if binary else eta
+        return np.array([np.corrcoef(predicted, X["s"] == group)[0, 1] for group in "abc"])
 
     model = (fd.BoundedCorrelationClassifier if binary else fd.BoundedCorrelationRegressor)(
         sensitive="s", unfairness=0.1

@@ -64,7 +64,13 @@ def test_elimination_changes_no_fit(name, classes, monkeypatch):
     assert_allclose(eliminated, fitted(), atol=1e-6)
 
 
-def test_thirty_thousand_levels_give_each_level_its_mean():
-    X, y, _ = places(150_000, 30_000)
-    model = fd.DeweightedRidgeRegressor().fit(X[["place", "region"]], y)
-    assert_allclose(model.predict(X), y.groupby(X["place"]).transform("mean"), atol=1e-7)
+def test_thirty_thousand_levels_are_shrunk_as_their_true_variances_ask():
+    rng, levels = np.random.default_rng(0), 30_000
+    place = np.repeat(np.arange(levels), 6)
+    y = pd.Series(rng.normal(size=levels)[place] + 2 * rng.normal(size=len(place)))
+    X = pd.DataFrame({"place": place.astype(str)})
+    found = fd.DeweightedRidgeRegressor().fit(X, y).predict(X)
+    # Effects of variance 1 under noise of variance 4: six rows keep 6/(6 + 4) of their mean.
+    kept = (found - y.mean()) / (y.groupby(place).transform("mean") - y.mean())
+    assert np.ptp(kept) < 1e-6
+    assert kept[0] == pytest.approx(0.6, abs=0.01)

@@ -149,10 +149,10 @@ def test_bad_tables_are_named(make, X, outcomes):
         model.predict(X.assign(opened=3))
     with pytest.raises(fd.InputError, match="n_neighbors=25 is more than"):
         make("neighbors").fit(X[:20], y[:20]).predict(X)
-    codes = np.arange(30_003)
+    codes = np.arange(50_005)
     wide = pd.DataFrame({"race": "a", "zip": codes % 10_001, "job": codes % 7000}).astype(str)
     with pytest.raises(fd.InputError, match=r'17,001 coded columns, 7,000 of them.*"zip"'):
-        make("ridge").fit(wide, np.arange(30_003) % 2)
+        make("ridge").fit(wide, np.arange(50_005) % 2)
 
 
 def test_identifiers_are_left_out_and_leaks_named(make, X, outcomes):
@@ -164,7 +164,7 @@ def test_identifiers_are_left_out_and_leaks_named(make, X, outcomes):
     assert model.notes_[0].startswith('Warning: "settled"')
     assert '"customer_id", "remark"' in model.notes_[1]
     assert [feature.name for feature in model.features_] == [*X.columns[1:], "settled"]
-    assert make("ridge").fit(X, y).notes_ == []
+    assert make("ridge").fit(X.drop(columns="postcode"), y).notes_ == []
 
 
 def test_threshold_and_positive_set_the_decision(make, X, outcomes):

@@ -38,7 +38,7 @@ def search(data, **options):
 
 
 def set_aside(loans):
-    options = dict.fromkeys(["features", "categorical", "given", "task"])
+    options = dict.fromkeys(["features", "categorical", "given", "person", "task"])
     numbered = Table(loans.assign(place=np.arange(len(loans))))
     return (
         split(numbered, sensitive="race", outcome="repaid", seed=0, **options)
@@ -270,9 +270,12 @@ def test_large_tables_are_screened_and_the_finalists_confirmed(monkeypatch):
 
 def test_leaks_and_identifiers(table):
     data = table("propublica.csv").assign(name=lambda rows: [f"person {i}" for i in rows.index])
-    found = search(data, outcome="two_year_recid", methods="ridge")
-    assert found.notes[0].startswith('Warning: "is_recid"')
-    assert "name" not in found.settings["features"]
+    options = {"outcome": "two_year_recid", "methods": "ridge"}
+    with pytest.raises(fd.InputError, match=r'"is_recid" all but equals.*features='):
+        search(data, **options)
+    assert "name" not in search(data.drop(columns="is_recid"), **options).settings["features"]
+    named = search(data, features=["is_recid", "age"], **options)
+    assert named.notes[0].startswith('Warning: "is_recid"')
 
 
 def test_adult_by_sex(table):

@@ -8,8 +8,10 @@ from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import column_arguments, prepare
 from fairdial.results.audit import Audit
 from fairdial.stats.metrics import Task
+from fairdial.stats.weights import Weights
 from fairdial.tables.engines import LargeTable, open_table
 from fairdial.tables.groups import Bins
+from fairdial.tables.table import Table
 
 
 def audit(
@@ -99,3 +101,9 @@ def audit(
 
             return audit_large(table, options)
     return analyse(prepare(table, options), options)
+
+
+def audit_weighted(weights: Weights, **arguments: Any) -> Audit:
+    """`audit` of columns given as values, under weights that are worked out already."""
+    options = Options(**(audit.__kwdefaults__ or {}) | arguments)
+    return analyse(prepare(Table(None), options, weights), options)

@@ -19,12 +19,14 @@ from fairdial.results.proxies import Proxies, Ranking
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.stats.estimates import Estimate
+from fairdial.stats.people import clustered
 from fairdial.stats.ranks import rank
 from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.stats.weights import Weights
+from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
 from fairdial.tables.groups import Grouping, as_groupings
-from fairdial.tables.screening import screen
+from fairdial.tables.selection import select_features
 from fairdial.tables.table import Table
 
 RANKING_ROWS = 100_000
@@ -37,6 +39,7 @@ def find_proxies(
     outcome: Any = None,
     features: Any = None,
     categorical: Any = None,
+    person: Any = None,
     confidence: float = 0.95,
     random_state: int | None = 0,
 ) -> Proxies:
@@ -54,6 +57,8 @@ def find_proxies(
         The columns to look at. Default: all the others, except identifiers and free text.
     categorical
         Numeric columns that hold codes.
+    person
+        The column that tells which rows belong to one person. Never a feature.
     confidence
         The level of the intervals.
     random_state
@@ -69,16 +74,24 @@ def find_proxies(
     attributes = table.columns(sensitive, "sensitive")
     target = None if outcome is None else table.column(outcome, "outcome")
     declared = table.find_all(categorical, "categorical")
-    taken = [series.name for series in (*attributes, target) if series is not None]
+    named = None if person is None else table.column(person, "person")
+    taken = [series.name for series in (*attributes, target, named) if series is not None]
     names = feature_names(table, features, taken)
-    coded, columns, notes = screen(
-        *learn_features(table, names, declared), declared if features is None else names, True
-    )
     groupings = as_groupings(
         [s.astype("category") if s.name in declared else s for s in attributes]
     )
+    found = select_features(
+        *learn_features(table, names, declared),
+        declared=declared if features is None else names,
+        groupings=groupings,
+        outcome=target,
+        person=named,
+        counters=True,
+    )
+    notes = [*table.notes, *found.notes, *copy_notes(found.copies, "so our models leave it out")]
     confidence = check_number("confidence", confidence, 0.5, 0.99999)
-    return hunt(coded, columns, groupings, target, [*table.notes, *notes], confidence, random_state)
+    sample = found.features, found.columns, groupings, target, found.people.codes
+    return hunt(*sample, notes, confidence, random_state)
 
 
 def feature_names(table: Table, features: Any, taken: list[Hashable]) -> list[Hashable]:
@@ -88,7 +101,8 @@ def feature_names(table: Table, features: Any, taken: list[Hashable]) -> list[Ha
     names = table.find_all(features, "features")
     for name in set(names) & set(taken):
         raise InputError(
-            f"features={quoted(name)} is a sensitive attribute or the outcome. Take it out."
+            f"features={quoted(name)} is the person, a sensitive attribute or the outcome. "
+            "Take it out."
         )
     return names
 
@@ -98,6 +112,7 @@ def hunt(
     columns: Columns,
     groupings: list[Grouping],
     outcome: pd.Series | None,
+    person: Array | None,
     notes: list[str],
     confidence: float,
     random_state: int | None,
@@ -110,7 +125,8 @@ def hunt(
         )
     table = Tidy("feature level attribute group tau low high")
     largest = np.full((len(features), len(groupings)), np.nan)
-    work = partial(_correlate, groupings=groupings, confidence=confidence)
+    weights = clustered(None, person, (grouping.codes for grouping in groupings))
+    work = partial(_correlate, groupings=groupings, weights=weights, confidence=confidence)
     results = map_threads(work, list(columns), jobs_for(columns.n_rows))
     for j, (feature, found) in enumerate(zip(features, results, strict=True)):
         levels = objects(feature.levels or [None])
@@ -150,7 +166,8 @@ def hunt(
         "confidence": confidence,
         "random_state": random_state,
     }
-    ranking = partial(_rank, features, *sample, sampled, largest, confidence, seed)
+    people = None if person is None else person[rows]
+    ranking = partial(_rank, features, *sample, sampled, people, largest, confidence, seed)
     return Proxies(table.frame(), settings, notes, ranking)
 
 
@@ -161,15 +178,21 @@ def _rank(*arguments: Any) -> Ranking:
 
 
 def _correlate(
-    column: tuple[Array, int], groupings: list[Grouping], confidence: float
+    column: tuple[Array, int], groupings: list[Grouping], weights: Weights, confidence: float
 ) -> list[Estimate]:
     values, n_levels = column
     if n_levels:
-        return [level_correlation(values, n_levels, g, Weights(), confidence) for g in groupings]
+        # Rows of rare levels are in none of those that are shown.
+        codes, shown = np.where(values < 0, n_levels, values), np.arange(n_levels)
+        size = n_levels + int(values.min() < 0)
+        return [
+            level_correlation(codes, size, g, weights, confidence).take(shown) for g in groupings
+        ]
     known = ~np.isnan(values)
     if not known.any():
         return [undefined(len(correlated_groups(grouping))) for grouping in groupings]
     if not known.all():
         values, groupings = values[known], [grouping.take(known) for grouping in groupings]
-    ranked = rank(values, Weights())
+        weights = weights.take(known)
+    ranked = rank(values, weights)
     return [numeric_correlation(values, ranked, grouping, confidence) for grouping in groupings]

@@ -1,6 +1,6 @@
 """Whole columns ranked by how well a sensitive attribute can be recovered from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,15 @@ from fairdial.results.proxies import Ranking
 from fairdial.stats import recovery
 from fairdial.stats.arrays import Array, quantiles, run_starts
 from fairdial.stats.columns import Columns, Target
-from fairdial.stats.folds import deal
+from fairdial.stats.folds import deal, random_folds
 from fairdial.stats.intervals import normal_quantile
+from fairdial.stats.people import clustered
 from fairdial.stats.recovery import Recovery
 from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import Grouping
 from fairdial.tables.labels import outcome_task
-from fairdial.tables.screening import leak_notes
+from fairdial.tables.screening import find_leaks, leak_notes
 from fairdial.tables.targets import as_target
 
 FEWEST_MEMBERS = 20
@@ -45,6 +46,7 @@ def rank_columns(
     columns: Columns,
     groupings: list[Grouping],
     outcome: pd.Series | None,
+    person: Array | None,
     largest_tau: Array,
     confidence: float,
     seed: int,
@@ -57,15 +59,16 @@ def rank_columns(
     if outcome is not None and outcome.notna().any():
         target, _, missing = as_target(outcome, outcome_task(outcome) != "regression")
         rows = np.flatnonzero(~missing)
-        target, fold = target.take(rows), rng.permutation(len(rows)) % recovery.FOLDS
+        target = replace(target, person=person).take(rows)
+        fold = random_folds(len(rows), recovery.FOLDS, rng, target.person)
         actual = target.matrix()
         useful[:] = [recovery.explained(*c, actual, fold).value[0] for c in binned.take(rows)]
-        notes += leak_notes(features, columns.take(rows), target)
+        notes += leak_notes(find_leaks(features, columns.take(rows), target))
 
     table = Tidy("feature attribute group measure recovery low high joint tau outcome_r2 suggested")
     together = Tidy("attribute group measure recovery low high")
     for grouping, taus in zip(groupings, largest_tau.T, strict=True):
-        attribute = _Attribute(grouping, len(features) * len(groupings), confidence, notes)
+        attribute = _Attribute(grouping, person, len(features) * len(groupings), confidence, notes)
         singles, whole, losses = attribute.recover(columns, binned, rng)
         together.add(**attribute.row(whole))
         for j, feature in enumerate(features):
@@ -95,7 +98,7 @@ def _binned(columns: Columns) -> Columns:
     def cut(column: tuple[Array, int]) -> tuple[Array, int]:
         array, n_levels = column
         if n_levels:
-            return column
+            return (array + 1, n_levels + 1) if array.min() < 0 else column
         known = np.sort(array[~np.isnan(array)])
         edges = known[run_starts(known)]
         if len(edges) > n_bins:
@@ -110,9 +113,14 @@ class _Attribute:
     """One attribute as a target. Its groups are numbered from the largest down."""
 
     def __init__(
-        self, grouping: Grouping, n_tests: int, confidence: float, notes: list[str]
+        self,
+        grouping: Grouping,
+        person: Array | None,
+        n_tests: int,
+        confidence: float,
+        notes: list[str],
     ) -> None:
-        self.name, self.z = grouping.name, normal_quantile(confidence)
+        self.name = grouping.name
         self.rows = np.flatnonzero(grouping.codes < grouping.n_known)
         if grouping.values is None:
             counts = np.bincount(grouping.codes[self.rows], minlength=max(grouping.n_known, 1))
@@ -124,7 +132,14 @@ class _Attribute:
             self.labels, self.ranked = [CONTINUOUS], np.array([len(self.rows) >= FEWEST_MEMBERS])
             self.target = Target(grouping.values[self.rows], 0)
         self.measure = _AUC if grouping.values is None else _R2
-        self.strict_z = normal_quantile(
+        wider = 1.0
+        if person is not None and len(self.rows):
+            self.target = replace(self.target, person=person[self.rows])
+            squares = clustered(None, self.target.person, [self.target.values]).squares
+            wider = float(np.sqrt(np.mean(np.asarray(squares))))
+        self.z = wider * normal_quantile(confidence)
+        """Standard errors take the rows for different people, so with fewer it takes more."""
+        self.strict_z = wider * normal_quantile(
             1 - 2 * FALSE_ALARMS / (n_tests * max(self.ranked.sum(), 1))
         )
         if not self.ranked.all():
@@ -142,7 +157,7 @@ class _Attribute:
         if not self.ranked.any():
             return [nothing] * len(columns), nothing, np.full((len(columns), 1), np.nan)
         target = self.target
-        fold = deal([target.values], recovery.FOLDS, rng)
+        fold = deal([target.values], recovery.FOLDS, rng, target.person)
         singles = [recovery.from_column(*column, target, fold) for column in binned.take(self.rows)]
 
         # A forest would waste its splits on a category of many levels that says nothing.
@@ -154,7 +169,8 @@ class _Attribute:
         if not used:
             return singles, nothing, np.full((len(columns), 1), np.nan)
         if target.n_classes > _JOINT_GROUPS:
-            target = Target(np.minimum(target.values, _JOINT_GROUPS), _JOINT_GROUPS + 1)
+            values = np.minimum(target.values, _JOINT_GROUPS)
+            target = replace(target, values=values, n_classes=_JOINT_GROUPS + 1)
         whole, lost = recovery.from_all(columns.select(used).take(self.rows), target, rng)
         whole = Recovery(whole.value[:_JOINT_GROUPS], whole.error[:_JOINT_GROUPS])
         losses = np.full((len(columns), len(whole.value)), np.nan)

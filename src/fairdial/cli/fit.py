@@ -1,5 +1,6 @@
 """`fairdial fit`."""
 
+import warnings
 from typing import Annotated, Any
 
 from typer import Option
@@ -23,6 +24,7 @@ def fit(
     task: o.Task = None,
     features: o.Features = None,
     categorical: o.Categorical = None,
+    person: o.Person = None,
     sample_weight: Annotated[str | None, option("COLUMN", "The rows' weights.")] = None,
     positive: o.Positive = None,
     threshold: o.Threshold = None,
@@ -83,6 +85,7 @@ def fit(
     if max_features and not max_features[0].isalpha():
         settings["max_features"] = values.number("max_features", max_features)
     with showing_progress():
+        from fairdial.tables.screening import refuse_leaks
         from fairdial.tables.table import find_name
 
         data = arguments.read(file)
@@ -91,7 +94,14 @@ def fit(
         weights = None
         if sample_weight is not None:
             weights = data.pop(find_name(sample_weight, list(data), "sample_weight"))
-        model = _model(method, task, y, settings).fit(data, y, sample_weight=weights)
+        model = _model(method, task, y, settings)
+        training = model._read(data, y, weights)
+        if features is None:
+            refuse_leaks(training.leaks)
+        # The notes say the same, in the command's own words.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The limit of")
+            model._fit_on(training, model._fit)
     outputs.save_model(model)
     _describe(model, len(data), json)
 

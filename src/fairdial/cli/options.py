@@ -29,6 +29,9 @@ Outcome = Annotated[str, option("COLUMN", "What really happened.")]
 AnyOutcome = Annotated[str | None, option("COLUMN", "What really happened.")]
 Features = Annotated[Names, option("COLUMN", "A feature. Repeatable. Default: all other columns.")]
 Categorical = Annotated[Names, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
+Person = Annotated[
+    str | None, option("COLUMN", "Tells which rows belong to one person, household or clinic.")
+]
 Proxies = Annotated[Names, option("COLUMN", "A proxy to deweight. Repeatable.")]
 Given = Annotated[Names, option("COLUMN", "A confounder, for conditional parity. Repeatable.")]
 Positive = Annotated[
@@ -94,7 +97,7 @@ class Arguments:
 
     def read(self, file: "File") -> Any:
         """The table that a model is fitted to: all of it, unless the features are named."""
-        roles = ("sensitive", "outcome", "features", "proxies", "given", "sample_weight")
+        roles = ("sensitive", "outcome", "features", "proxies", "given", "sample_weight", "person")
         self.left |= self.pick("categorical")
         return file.read(self.pick(*roles), others="features" not in self._all)
 

@@ -70,13 +70,13 @@ class Outputs:
             show(_reworded(result))
 
     def save_model(self, model: Any) -> None:
-        from fairdial.remedies.saving import save_model
+        from fairdial.remedies.saving import write_model
 
         assert self.save is not None
-        save_model(model, self.save)
+        disclosures = write_model(model, self.save)
         say(f"Saved the model as {quoted(self.save)}.")
-        if getattr(model, "holds_rows", False):
-            say("The file holds the training rows. Share it only with those who may see them.")
+        for disclosure in disclosures:
+            say(disclosure)
 
 
 def print_json(value: Any) -> None:

@@ -1,6 +1,8 @@
 """`fairdial predict`."""
 
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -11,6 +13,9 @@ from fairdial.cli.messages import say, showing_progress
 from fairdial.cli.options import option
 from fairdial.cli.outputs import Outputs
 from fairdial.errors import InputError, plural, quoted
+
+_HELD_BYTES = 2**25
+"""More output than this waits in a temporary file."""
 
 
 def predict(
@@ -23,6 +28,10 @@ def predict(
     prefix: Annotated[
         str, option("TEXT", "Put before the names of the added columns, to keep them apart.")
     ] = "",
+    allow_shift: Annotated[
+        bool,
+        typer.Option("--allow-shift", help="Go on even if a column is blank or on another scale."),
+    ] = False,
     trust: o.Trust = None,
     drop: o.Drop = None,
     sheet: o.Sheet = None,
@@ -50,7 +59,7 @@ def predict(
         showing_progress(output is not None or not sys.stdout.isatty()),
         file.open({}, needed=[feature.name for feature in fitted.features_]) as reader,
     ):
-        scoring = Scoring(fitted, reader, prefix)
+        scoring = Scoring(fitted, reader, prefix, allow_shift)
         if output is None:
             _print(as_text(scoring.batches(), reader.source))
         else:
@@ -62,10 +71,14 @@ def predict(
 
 
 def _print(texts: Iterable[bytes]) -> None:
+    """Nothing is printed until all is ready, as the last rows may still be refused."""
     from fairdial.report.terminal import plain
 
-    for text in texts:
-        if sys.stdout.isatty():
-            text = plain(text.decode().replace("\r\n", "\n")).encode()
-        sys.stdout.buffer.write(text)
+    with tempfile.SpooledTemporaryFile(_HELD_BYTES) as held:
+        for text in texts:
+            if sys.stdout.isatty():
+                text = plain(text.decode().replace("\r\n", "\n")).encode()
+            held.write(text)
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout.buffer)
     sys.stdout.buffer.flush()

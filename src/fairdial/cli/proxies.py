@@ -11,6 +11,7 @@ def proxies(
     outcome: o.AnyOutcome = None,
     features: o.Features = None,
     categorical: o.Categorical = None,
+    person: o.Person = None,
     confidence: o.Confidence = None,
     random_state: o.RandomState = None,
     drop: o.Drop = None,

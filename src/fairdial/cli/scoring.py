@@ -1,6 +1,5 @@
 """A file's rows with a model's predictions, a batch at a time."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,20 +7,22 @@ import pandas as pd
 import pyarrow as pa
 
 from fairdial import progress
-from fairdial.errors import InputError, listing, plural, quoted
-from fairdial.results.base import MISSING
+from fairdial.errors import InputError, listing, quoted
+from fairdial.results.base import MISSING, WARNING
+from fairdial.stats.columns import class_shares
 from fairdial.tables.cells.column import ColumnReader
 from fairdial.tables.encoder import Feature
 from fairdial.tables.reader import Reader, no_rows
-from fairdial.tables.table import matching_names
+from fairdial.tables.shift import Shift
+from fairdial.tables.table import Table, matching_names
 from fairdial.tables.values import Kind, kind_of
 
 
 class Scoring:
     """Columns are read as the kinds that the model was fitted on, whatever a batch looks like."""
 
-    def __init__(self, model: Any, reader: Reader, prefix: str) -> None:
-        self._model, self._reader = model, reader
+    def __init__(self, model: Any, reader: Reader, prefix: str, allow_shift: bool) -> None:
+        self._model, self._reader, self._allow_shift = model, reader, allow_shift
         self._kept = reader.kept()
         self._names = [reader.source.names[position] for position in self._kept]
         self._features = {self._position(feature): feature for feature in model.features_}
@@ -37,8 +38,11 @@ class Scoring:
                     f"The table already has a column {quoted(name)}. Leave it out with drop=, "
                     'or name the new columns apart with prefix="new_".'
                 )
-        self.n_rows = 0
-        self._unseen: Counter[Any] = Counter()
+        self._shift = Shift(model._coded_features)
+
+    @property
+    def n_rows(self) -> int:
+        return self._shift.n_rows
 
     def _position(self, feature: Feature) -> int:
         found = matching_names(feature.name, self._names)
@@ -50,7 +54,10 @@ class Scoring:
         return self._kept[self._names.index(str(found[0]))]
 
     def batches(self) -> Iterator[pa.Table]:
-        """The cells as the file has them, then the prediction and each class's probability."""
+        """The cells as the file has them, then the prediction and each class's probability.
+
+        Only after the last batch is it known whether the file is refused as unlike training's.
+        """
         for columns in self._reader.source.cells(self._kept):
             cells = dict(zip(self._kept, columns, strict=True))
             frame = pd.DataFrame(
@@ -61,31 +68,35 @@ class Scoring:
                 index=pd.RangeIndex(len(columns[0])),
                 copy=False,
             )
+            table = Table(frame)
+            coded = self._model._encode(table)
+            self._shift.add(table, coded)
+            outputs = self._model._scores(table, coded)
+            added = [outputs[:, 0]]
             if len(self._added) > 1:
-                shares = self._model.predict_proba(frame)
+                shares = class_shares(outputs)
                 added = [self._model._decide(shares), *shares.T]
-            else:
-                added = [self._model.predict(frame)]
-            for feature in self._features.values():
-                if feature.kind == "category":
-                    unseen = feature.encode(frame[feature.name]) < 0
-                    self._unseen[feature.name] += int(unseen.sum())
-            self.n_rows += len(frame)
             progress.report("Predicting", self.n_rows, self._reader.source.n_rows or 1)
             yield pa.table([*columns, *map(pa.array, added)], [*self._names, *self._added])
         if not self.n_rows:
             raise no_rows()
+        if self._shift.faults and not self._allow_shift:
+            raise InputError(
+                f"{' '.join(self._shift.faults)} If the file is right, say allow_shift= to go on."
+            )
 
     @property
     def notes(self) -> list[str]:
-        return self._reader.notes + [
-            f"{quoted(name)} has a value that the model never saw in {plural(count, 'row')}."
-            for name, count in self._unseen.items()
-            if count
-        ]
+        return [*self._reader.notes, *(WARNING + text for text, _ in self._shift.findings())]
 
 
-def _written_kind(feature: Feature) -> Kind:
-    """Codes that are numbers or dates are read as such, so that 1.50 is the level 1.5."""
+def _written_kind(feature: Feature) -> Kind | None:
+    """Codes that are numbers or dates are read as such, so that 1.50 is the level 1.5.
+
+    Two-valued columns go by their cells, as 0 and 1 may now be no and yes.
+    """
     levels = [level for level in feature.levels if level != MISSING]
+    flags = set(levels) <= {0, 1} if levels else feature.usual is not None and feature.usual.flags
+    if flags:
+        return None
     return kind_of(pd.Series(levels)) if feature.kind == "category" else feature.kind

@@ -18,6 +18,7 @@ def tradeoff(
     task: o.Task = None,
     features: o.Features = None,
     categorical: o.Categorical = None,
+    person: o.Person = None,
     proxies: o.Proxies = None,
     methods: Annotated[
         o.Names, option("NAME", "A method to try. Repeatable.", "--methods", "--method")

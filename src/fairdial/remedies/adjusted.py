@@ -6,23 +6,24 @@ from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from fairdial.errors import InputError, check_number, check_whole
+from fairdial.process import keeping_warning_filters
 from fairdial.remedies.adjusting import AdjustmentFits, check_adjustable
 from fairdial.remedies.base import Classifier, Regressor, Remedy, parameters, seed_of
-from fairdial.remedies.learners import Foreign
 from fairdial.remedies.steering import check_criterion, steering_attributes
 from fairdial.remedies.training import Training
+from fairdial.remedies.wrapping import needs
+from fairdial.remedies.wrapping.model import Wrapped
 from fairdial.results.base import WARNING
 from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import facing
+from fairdial.stats.columns import Columns, facing
 from fairdial.stats.folds import deal
-from fairdial.stats.gauge import Attribute, Gauge
-from fairdial.tables.encoder import Feature, encode
-from fairdial.tables.groups import as_groupings
-from fairdial.tables.values import kind_of
+from fairdial.stats.gauge import Attribute, Gauge, decide
+from fairdial.tables.encoder import Feature
+from fairdial.tables.table import Table
 
 
 @parameters
@@ -36,11 +37,15 @@ class _Adjusted(Remedy):
     random_state: Any = None
 
     def __sklearn_clone__(self) -> Any:
-        copy = super().__sklearn_clone__()
-        if self.prefit:
+        # Fitting never changes `estimator`, and not every model can be cloned.
+        shared = self.prefit or needs.is_from(self.estimator, "catboost")
+        settings = self.get_params(deep=False) | ({"estimator": None} if shared else {})
+        copy = BaseEstimator.__sklearn_clone__(type(self)(**settings) if shared else self)
+        if shared:
             copy.estimator = self.estimator
         return copy
 
+    @keeping_warning_filters
     def fit_limits(
         self, X: Any, y: Any, limits: Sequence[float], sample_weight: Any = None
     ) -> list[Self]:
@@ -69,7 +74,7 @@ class _Adjusted(Remedy):
         attributes: list[Attribute] = []
         if self.limit is not None:
             check_number("limit", self.limit, 0)
-            groupings = as_groupings(training.sensitive_series())
+            groupings = training.limited_groupings()
             attributes, notes = steering_attributes(groupings, criterion, self.min_group_size)
             training.notes.extend(notes)
             check_adjustable(criterion, attributes, target)
@@ -77,7 +82,7 @@ class _Adjusted(Remedy):
         return AdjustmentFits(
             training,
             Gauge(criterion, attributes, target),
-            deal(strata, check_whole("cv", self.cv, 2), np.random.default_rng(seed)),
+            deal(strata, check_whole("cv", self.cv, 2), np.random.default_rng(seed), target.person),
             estimator=self.estimator,
             prefit=self.prefit,
             positive=self._positive(),
@@ -88,36 +93,48 @@ class _Adjusted(Remedy):
     def _finish(self, fits: AdjustmentFits, training: Training, aim: float | None) -> list[Feature]:
         self.multipliers_: Array = np.zeros(0)
         self.unfairness_ = self.supported_limit_ = np.nan
+        training.notes.extend(fits.notes)
+        objection = "no groups are large enough to steer by, so the model is not adjusted"
         if aim is not None and fits.gauge.attributes:
-            found = fits.adjuster.meet(aim)
-            self.unfairness_, self.supported_limit_ = (
-                found.contrasts.unfairness,
-                found.contrasts.supported,
-            )
-            self.multipliers_ = found.multipliers if found.multipliers.any() else np.zeros(0)
+            objection = self._adjust(fits, training, aim)
         self.limit_met_ = self.limit is None or bool(self.supported_limit_ <= self.limit)
         if not self.limit_met_:
-            message = f"the limit of {self.limit:g} is not met: " + (
-                f"the smallest that these rows support is {self.supported_limit_:.3g}."
-                if fits.gauge.attributes
-                else "no groups are large enough to steer by, so the model is not adjusted."
-            )
+            message = f"the limit of {self.limit:g} is not met: {objection}."
             training.notes.append(WARNING + message)
-            warnings.warn(message.capitalize(), stacklevel=5)
+            warnings.warn(message[0].upper() + message[1:], stacklevel=6)
         self.learner_, self.memberships_ = fits.final(len(self.multipliers_) > 0)
 
-        # A model that came fitted may use columns that ours leave out, such as free text.
+        # The user's model may take columns that ours leave out, such as free text.
         features, self.n_coded_ = list(training.features), len(training.features)
-        for name in self.learner_.names or [] if isinstance(self.learner_, Foreign) else []:
-            if all(feature.name != name for feature in features):
-                features.append(Feature(name, kind_of(training.table.column(name, "feature"))))
+        if isinstance(self.learner_, Wrapped):
+            coded = {feature.name for feature in features}
+            features += [x.feature for x in self.learner_.inputs if x.feature.name not in coded]
         return features
 
-    def _outputs(self, X: Any) -> Array:
-        table = self._open(X)
-        columns = encode(table, self.features_[: self.n_coded_])
-        if isinstance(self.learner_, Foreign):
-            outputs = self.learner_.predict(table, columns)
+    def _adjust(self, fits: AdjustmentFits, training: Training, aim: float) -> str:
+        """Find the multipliers. Returns what to say if they do not meet the limit."""
+        found, gauge = fits.adjuster.meet(aim), fits.gauge
+        self.unfairness_, self.supported_limit_ = (
+            found.contrasts.unfairness,
+            found.contrasts.supported,
+        )
+        self.multipliers_ = found.multipliers if found.multipliers.any() else np.zeros(0)
+        scores = fits.adjusted_scores(found.multipliers)
+        self._report_gaps(training, facing(scores, self._positive()), gauge.attributes)
+        objection = gauge.objection(
+            decide(scores, gauge.target, fits.threshold), self.min_group_size
+        )
+        if objection:
+            self.supported_limit_ = np.inf
+        return objection or f"the smallest that these rows support is {self.supported_limit_:.3g}"
+
+    @property
+    def _coded_features(self) -> list[Feature]:
+        return self.features_[: self.n_coded_]
+
+    def _predict_table(self, table: Table, columns: Columns) -> Array:
+        if isinstance(self.learner_, Wrapped):
+            outputs = self.learner_.predict(table)
         else:
             outputs = self.learner_.predict(columns)
         if not self.memberships_:
@@ -126,6 +143,15 @@ class _Adjusted(Remedy):
         terms = np.hstack([membership.terms(columns, scores) for membership in self.memberships_])
         adjusted = adjust(scores, terms, self.multipliers_, hasattr(self, "classes_"))
         return facing(adjusted, self._positive())
+
+    def disclosures(self) -> list[str]:
+        found = super().disclosures()
+        if isinstance(self.learner_, Wrapped):
+            found.append(
+                f"The file holds a {type(self.learner_.estimator).__name__}, which may name rare "
+                "values or hold training rows."
+            )
+        return found
 
 
 @parameters

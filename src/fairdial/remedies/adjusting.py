@@ -1,6 +1,7 @@
 """The fits behind an adjusted model, which serve every limit."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +9,17 @@ import numpy as np
 
 from fairdial import progress
 from fairdial.errors import InputError, quoted
-from fairdial.remedies.learners import Foreign, adopt, fit_foreign
+from fairdial.process import keeping_warning_filters
 from fairdial.remedies.training import Training
-from fairdial.stats.adjustment import Adjuster, concerned_outcomes
+from fairdial.remedies.wrapping.fitting import fit_wrapped
+from fairdial.remedies.wrapping.model import Wrapped
+from fairdial.remedies.wrapping.prefit import adopt, is_frozen
+from fairdial.stats.adjustment import Adjuster, adjust
 from fairdial.stats.arrays import Array, sum_by
-from fairdial.stats.boosting import Boosted, boost, side_by_side
+from fairdial.stats.boosting import Boosted, boost
 from fairdial.stats.columns import Target, facing
 from fairdial.stats.folds import splits
-from fairdial.stats.gauge import S_CORRELATION, Attribute, Gauge
+from fairdial.stats.gauge import S_CORRELATION, Attribute, Gauge, concerned_outcomes
 from fairdial.stats.membership import Membership, with_outcome
 from fairdial.stats.threads import map_threads
 
@@ -64,8 +68,13 @@ class AdjustmentFits:
         n_jobs: int | None = -1,
     ) -> None:
         self.training, self.gauge, self._fold = training, gauge, fold
-        self._estimator, self._prefit, self._seed = estimator, prefit, seed
-        self._positive, self._threshold, self._n_jobs = positive, threshold, n_jobs
+        self._estimator, self._seed = estimator, seed
+        self.notes: list[str] = []
+        self.adopted = None
+        """The estimator, if it came fitted."""
+        if prefit or is_frozen(estimator):
+            self.adopted = adopt(estimator, training, self.notes)
+        self._positive, self.threshold, self._n_jobs = positive, threshold, n_jobs
         self._rounds: dict[int | None, list[int]] = {}
         """The first fit stops early, and the rest take as many rounds, so that all are alike."""
         self._final: dict[int | None, Boosted] = {}
@@ -84,13 +93,13 @@ class AdjustmentFits:
             if concerned_outcomes(self.gauge.criterion) != [None]:
                 columns = with_outcome(columns, self.gauge.target.values)
             groups = self._groups(key)
-            target = Target(groups, groups.max() + 1, target.weight)
+            target = replace(target, values=groups, n_classes=groups.max() + 1)
         model = boost(columns.take(rows), target.take(rows), self._seed, self._rounds.get(key))
         self._rounds.setdefault(key, model.rounds)
         return model
 
     def _boost_all(self, title: str, tasks: list[tuple[int | None, Array]]) -> list[Boosted]:
-        with side_by_side():
+        with keeping_warning_filters:
             fits = map_threads(lambda task: self._boost(*task), tasks, self._n_jobs)
             return list(progress.track(fits, title, len(tasks))) if tasks else []
 
@@ -107,10 +116,8 @@ class AdjustmentFits:
         models += self._boost_all("Fitting the other folds", later)
         return {key: models[k :: len(keys)] for k, key in enumerate(keys)}
 
-    def _foreign(self, rows: Array) -> Foreign:
-        if self._prefit:
-            return adopt(self._estimator, self.training)
-        return fit_foreign(self._estimator, self.training, rows)
+    def _wrapped(self, rows: Array) -> Wrapped:
+        return self.adopted or fit_wrapped(self._estimator, self.training, rows)
 
     def _membership(self, position: int, model: Boosted) -> Membership:
         groups, n_steering = self._groups(position), len(self.gauge.attributes[position].steering)
@@ -137,9 +144,7 @@ class AdjustmentFits:
             parts = (model.predict(training.columns.take(test)) for model, (_, test) in models)
         else:
             parts = (
-                self._foreign(train).predict(
-                    training.table, training.columns.take(test), training.table_rows(test)
-                )
+                self._wrapped(train).predict(training.table, training.table_rows(test))
                 for train, test in progress.track(folds, "Fitting the estimator", len(folds))
             )
         return facing(self._in_order(parts), self._positive)
@@ -154,17 +159,23 @@ class AdjustmentFits:
                 for a in range(len(self.gauge.attributes))
             )
             parts.append(np.hstack([each.terms(columns, scores[test]) for each in memberships]))
-        return Adjuster(scores, self._in_order(parts), self.gauge, self._threshold)
+        return Adjuster(scores, self._in_order(parts), self.gauge, self.threshold)
+
+    def adjusted_scores(self, multipliers: Array) -> Array:
+        """Shape (rows, 1), out of fold."""
+        if not multipliers.any():
+            return self.scores
+        return adjust(self.scores, self.adjuster.terms, multipliers, bool(self.training.classes))
 
     @cached_property
-    def _final_foreign(self) -> Foreign:
-        return self._foreign(np.arange(len(self._fold)))
+    def _final_wrapped(self) -> Wrapped:
+        return self._wrapped(np.arange(len(self._fold)))
 
-    def final(self, adjusted: bool) -> tuple[Boosted | Foreign, list[Membership]]:
+    def final(self, adjusted: bool) -> tuple[Boosted | Wrapped, list[Membership]]:
         """The fits on all rows. Only a model that is `adjusted` needs the attributes'."""
         keys, rows = self._keys(adjusted), np.arange(len(self._fold))
         new = [key for key in keys if key not in self._final]
         models = self._boost_all("Fitting all the rows", [(key, rows) for key in new])
         self._final.update(zip(new, models, strict=True))
-        learner = self._final[None] if self._estimator is None else self._final_foreign
+        learner = self._final[None] if self._estimator is None else self._final_wrapped
         return learner, [self._membership(key, self._final[key]) for key in keys if key is not None]

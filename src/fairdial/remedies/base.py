@@ -4,7 +4,8 @@ They are dataclasses, so that a parameter is declared once and scikit-learn stil
 `__init__`.
 """
 
-from collections.abc import Callable, Hashable
+import warnings
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -13,13 +14,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fairdial.errors import InputError, check_number, check_whole
+from fairdial.errors import InputError, check_number, check_whole, quoted
+from fairdial.process import keeping_warning_filters
+from fairdial.remedies.remaining import remaining_gaps
 from fairdial.remedies.training import Training, open_features, read_training
 from fairdial.results.base import ordered_notes
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns, class_shares
+from fairdial.stats.columns import Columns, class_shares, facing, require_finite
+from fairdial.stats.gauge import Attribute, decide
+from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label
+from fairdial.tables.shift import FEWEST_ROWS, Shift
 from fairdial.tables.table import Table
 
 T = TypeVar("T")
@@ -37,12 +43,16 @@ class Remedy(BaseEstimator):
 
     sensitive: Any = None
     categorical: Any = None
+    person: Any = None
 
     needs_sensitive: ClassVar[bool] = False
     """Whether prediction needs S."""
     holds_rows: ClassVar[bool] = False
     """Whether the fitted model contains its training rows."""
+    rare_from: ClassVar[int] = 0
+    """A table of fewer rows keeps the values that few people have."""
 
+    @keeping_warning_filters
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table that may hold text, categories, dates and missing values."""
         return self._fit_on(self._read(X, y, sample_weight), self._fit)
@@ -68,7 +78,9 @@ class Remedy(BaseEstimator):
             sample_weight,
             sensitive=self.sensitive,
             categorical=self.categorical,
+            person=self.person,
             classes=is_classifier(self),
+            rare_from=self.rare_from,
         )
 
     def _check(self, training: Training) -> None:
@@ -83,10 +95,58 @@ class Remedy(BaseEstimator):
         raise NotImplementedError
 
     def _outputs(self, X: Any) -> Array:
-        return self._predict(self._encode(X))
+        table = self._open(X)
+        columns = self._encode(table)
+        if columns.n_rows >= FEWEST_ROWS:
+            shift = Shift(self._coded_features)
+            shift.add(table, columns)
+            for fault in shift.faults:
+                warnings.warn(fault, stacklevel=3)
+        return self._scores(table, columns)
 
-    def _encode(self, X: Any) -> Columns:
-        return encode(self._open(X), self.features_)
+    @property
+    def _coded_features(self) -> list[Feature]:
+        return self.features_
+
+    def _encode(self, table: Table) -> Columns:
+        return encode(table, self._coded_features)
+
+    def _scores(self, table: Table, columns: Columns) -> Array:
+        """The outputs for a table, which `columns` holds coded."""
+        return require_finite(self._predict_table(table, columns))
+
+    def _predict_table(self, table: Table, columns: Columns) -> Array:
+        return self._predict(columns)
+
+    def _report_gaps(
+        self, training: Training, outputs: Array, steering: Sequence[Attribute] | None = None
+    ) -> None:
+        """For a remedy that is fitted on S: what its `outputs` for the training rows leave.
+
+        With the groups that were `steering`, the outputs are out of fold.
+        """
+        values, names = outputs, ["the mean prediction"]
+        if training.classes:
+            positive = self._positive()
+            decided = decide(
+                facing(outputs, positive), training.target, getattr(self, "threshold", 0.5)
+            )
+            labels = training.classes if len(training.classes) > 2 else [training.classes[positive]]
+            values, names = (
+                np.asarray(decided),
+                [f"the share predicted {quoted(x)}" for x in labels],
+            )
+        self.gap_, notes = remaining_gaps(training, values, names, steering)
+        training.notes.extend(notes)
+        self.names_rare_groups_ = training.has_rare_groups
+
+    def disclosures(self) -> list[str]:
+        """What a file of this model tells about single people, or very few."""
+        if self.holds_rows:
+            return ["The file holds the training rows."]
+        if getattr(self, "names_rare_groups_", False):
+            return [f"The file names groups of fewer than {FEWEST_PEOPLE} people."]
+        return []
 
     def _open(self, X: Any) -> Table:
         """New rows, under the names that the training table had."""
@@ -144,11 +204,11 @@ class Classifier(ClassifierMixin, Remedy):
         return class_shares(self._outputs(X))
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class; given `positive` or `threshold`, the positive one from there up."""
+        """Of two classes, the positive one from `threshold` up; of more, the likeliest."""
         return self._decide(self.predict_proba(X))
 
     def _decide(self, shares: Array) -> Array:
-        if self.positive is None and self.threshold == 0.5:
+        if len(self.classes_) > 2:
             return self.classes_[shares.argmax(axis=1)]
         positive = self._positive()
         reached = shares[:, positive] >= self.threshold

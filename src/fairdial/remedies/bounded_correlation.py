@@ -10,10 +10,8 @@ from fairdial.remedies.base import Classifier, Regressor, parameters
 from fairdial.remedies.linear import Linear
 from fairdial.remedies.training import Training
 from fairdial.stats.bounded import BoundedCorrelation
-from fairdial.stats.design import Design
-from fairdial.stats.families import Likelihood, family_of
+from fairdial.stats.priors import plain_likelihood
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import as_groupings
 
 
 @parameters
@@ -28,22 +26,28 @@ class _BoundedCorrelation(Linear):
                 f"has {target.n_classes} classes. Use a deweighted model or fair ridge."
             )
         self._check_size(training.features, target)
-        sensitive = sensitive_columns(as_groupings(training.sensitive_series()))
-        likelihood = Likelihood(Design(training.columns, target.weight), family_of(target), target)
+        sensitive = sensitive_columns(training.limited_groupings())
+        likelihood = plain_likelihood(training.columns, target)
         dial = BoundedCorrelation(likelihood, sensitive, self.alpha)
         point = dial.fit(bound)
         if not np.any(point.coefficients[:, 1:]):
             training.notes.append(
                 f"No fit but a constant was found within unfairness={bound:g}. Raise the bound."
             )
+            if training.classes:
+                # Exactly one half is a positive decision, and scikit-learn takes it for negative.
+                point = likelihood.at(
+                    point.coefficients + 1e-15 * (np.arange(likelihood.design.size) == 0)
+                )
         self._keep_plain(likelihood, point, training)
         self.unfairness_ = dial.correlation(point)
+        self._report_gaps(training, self._predict(training.columns))
         return training.features
 
 
 @parameters
 class BoundedCorrelationClassifier(Classifier, _BoundedCorrelation):
-    """Logistic regression whose linear predictor is nearly uncorrelated with S. Two classes only.
+    """Logistic regression whose probabilities are nearly uncorrelated with S. Two classes only.
 
     S is needed to fit, and not at prediction.
 
@@ -52,7 +56,7 @@ class BoundedCorrelationClassifier(Classifier, _BoundedCorrelation):
     sensitive
         Columns of X. Each group's indicator is bounded, or the column itself if continuous.
     unfairness
-        The largest Pearson correlation allowed, in size, on the training rows.
+        The largest Pearson correlation of the predictions allowed, in size, on the training rows.
     alpha, categorical, threshold, positive
         As in `DeweightedRidgeClassifier`.
 

@@ -17,10 +17,10 @@ from fairdial.results.path import CoefficientPath
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.design import suitable_threads
 from fairdial.stats.fair_ridge import DEFINITIONS, Definition, FairFit, FairRidge
-from fairdial.stats.families import Family, family_of
+from fairdial.stats.families import Family, family_of, inverse_link
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label, same_label
-from fairdial.tables.table import matching_names
+from fairdial.tables.table import Table, matching_names
 
 
 @parameters
@@ -85,6 +85,8 @@ class _FairRidge(Linear):
         self.coefficients_ = _coefficients(dial, fit, features, references, training.classes)
         self.unfairness_, self.penalty_ = fit.unfairness, fit.penalty
         self.n_sensitive_ = len(references)
+        predictor = dial.design.times(fit.coefficients).T
+        self._report_gaps(training, inverse_link(self.family_, predictor))
         if bound > 0 and np.isinf(fit.penalty) and self.definition == "opportunity":
             measure = dial.opportunity(fit.coefficients)
             training.notes.append(
@@ -93,8 +95,7 @@ class _FairRidge(Linear):
             )
         return features
 
-    def _encode(self, X: Any) -> Columns:
-        table = self._open(X)
+    def _encode(self, table: Table) -> Columns:
         attributes = self.features_[: self.n_sensitive_]
         for feature in attributes:
             if not matching_names(feature.name, table.names):

@@ -18,6 +18,8 @@ class _Neighbors(Deweighted):
     n_jobs: int | None = -1
 
     holds_rows: ClassVar[bool] = True
+    # They fit no effect of a level and hide no row, and in so few rows most levels are rare.
+    rare_from: ClassVar[int] = 100
 
     def _fit_weighted(self, training: Training, weights: Array) -> None:
         check_jobs(self.n_jobs)

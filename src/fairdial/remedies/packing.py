@@ -16,21 +16,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdial.errors import InputError, ModelFileError, listing
+from fairdial.errors import InputError, ModelFileError
 from fairdial.remedies.integrity import check_part
-from fairdial.remedies.learners import Foreign
 from fairdial.remedies.methods import METHODS
+from fairdial.remedies.wrapping.model import Input, Wrapped
 from fairdial.stats.binning import Binning
 from fairdial.stats.boosting import Boosted
 from fairdial.stats.forest import Forest
 from fairdial.stats.linear_model import LinearModel
 from fairdial.stats.membership import Membership
 from fairdial.stats.neighbors import Neighbors
-from fairdial.tables.encoder import Feature
+from fairdial.tables.encoder import Feature, Usual
 
 _PARTS: dict[str, Any] = {
     part.__name__: part
-    for part in (Binning, Boosted, Feature, Foreign, Forest, LinearModel, Membership, Neighbors)
+    for part in (
+        *(Binning, Boosted, Forest, LinearModel, Membership, Neighbors),
+        *(Feature, Usual, Input, Wrapped),
+    )
 }
 _ESTIMATORS = {kind.__name__: kind for pair in METHODS.values() for kind in pair}
 _TEXTUAL: dict[str, tuple[type, Callable[[str], Any]]] = {
@@ -87,14 +90,27 @@ def pack(value: Any, members: dict[str, bytes]) -> Any:
         return {"tuple" if isinstance(value, tuple) else "objects": each(value)}
     if isinstance(value, list | set | range | pd.Index | pd.Series):
         return each(value)
-    if not hasattr(value, "fit"):
+    if not (hasattr(value, "fit") or hasattr(value, "predict")):
         raise InputError(f"A {name} cannot be saved in a model. Use text or numbers in its place.")
+    return {"foreign": member(_with_skops(value), "skops")}
+
+
+def _with_skops(estimator: Any) -> bytes:
+    """skops writes some things that it cannot read, so what it wrote is opened once."""
     import skops.io
 
+    name = type(estimator).__name__
     try:
-        return {"foreign": member(skops.io.dumps(value), "skops")}
+        content = skops.io.dumps(estimator)
+        doubted = skops.io.get_untrusted_types(data=content)
+        if nameless := [kind for kind in doubted if "<" in kind]:
+            raise ValueError(f"it holds {nameless[0]}. Put that function in a module, under a name")
+        skops.io.loads(content, trusted=doubted)
     except Exception as error:
-        raise InputError(f"skops cannot save this {name}: {error}") from error
+        raise InputError(
+            f"This {name} could not be opened again, so it is not saved: {error}."
+        ) from error
+    return content
 
 
 def _is_fitted_name(name: str) -> bool:
@@ -114,7 +130,7 @@ def check_trust(members: Mapping[str, bytes], trusted: Collection[str]) -> None:
     if needed - set(trusted):
         raise ModelFileError(
             "This file wraps a model from another library. If you trust where it came from, "
-            f"name these types in trusted=: {listing(sorted(needed), 100)}."
+            f"name these types in trusted=: {json.dumps(sorted(needed), ensure_ascii=False)[1:-1]}."
         )
 
 
@@ -145,7 +161,10 @@ def unpack(packed: Any, members: Mapping[str, bytes], trusted: Collection[str]) 
     if kind == "foreign" and content.endswith(".skops"):
         import skops.io
 
-        return skops.io.loads(members[content], trusted=list(trusted))
+        try:
+            return skops.io.loads(members[content], trusted=list(trusted))
+        except AttributeError as error:  # a function or class of the program that saved it
+            raise ImportError(error) from error
     return _CONTAINERS[kind](inner(content))
 
 

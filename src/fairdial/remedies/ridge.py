@@ -5,8 +5,7 @@ from fairdial.remedies.deweighted import Deweighted
 from fairdial.remedies.linear import Linear
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
-from fairdial.stats.design import Design
-from fairdial.stats.families import Likelihood, family_of
+from fairdial.stats.priors import plain_likelihood
 from fairdial.stats.ridge import deweighted_ridge
 
 
@@ -15,7 +14,7 @@ class _Ridge(Linear, Deweighted):
     def _fit_weighted(self, training: Training, weights: Array) -> None:
         target = training.target
         self._check_size(training.features, target)
-        likelihood = Likelihood(Design(training.columns, target.weight), family_of(target), target)
+        likelihood = plain_likelihood(training.columns, target)
         self._keep_plain(likelihood, deweighted_ridge(likelihood, weights, self.alpha), training)
 
 

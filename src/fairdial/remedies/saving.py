@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
@@ -14,19 +15,28 @@ from sklearn.utils.validation import check_is_fitted
 
 import fairdial
 from fairdial.errors import FairdialError, InputError, ModelFileError, quoted
+from fairdial.remedies.base import Remedy
+from fairdial.remedies.migrations import from_format_1
 from fairdial.remedies.packing import check_trust, pack, unpack
 from fairdial.tables.table import as_list
 from fairdial.writing import whole_file
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST, _CHECKSUM = "model.json", "sha256"
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model, whole or not at all.
 
-    No file holds a row's sensitive attributes. A neighbours model holds its other training rows.
+    No file holds a row's sensitive attributes, or names a value that fewer than five people have.
+    The exceptions get a warning: a neighbours model's rows, tiny groups, and a wrapped estimator.
     """
+    for disclosure in write_model(model, path):
+        warnings.warn(disclosure, stacklevel=2)
+
+
+def write_model(model: Any, path: str | os.PathLike[str]) -> list[str]:
+    """`save_model`, which returns what it would warn of."""
     try:
         check_is_fitted(model)
     except (NotFittedError, TypeError) as error:
@@ -39,6 +49,8 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     with whole_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, _method(content), compresslevel=1)
+    found = model.disclosures() if isinstance(model, Remedy) else []
+    return [f"{text} Share it only with those who may see that." for text in found]
 
 
 def _method(content: bytes) -> int:
@@ -69,11 +81,14 @@ def load_model(path: str | os.PathLike[str], trusted: Iterable[str] | None = Non
         if members.pop(_CHECKSUM) != checksum(members):
             raise ValueError("its checksum does not match")
         check_trust(members, names)
-        return unpack(manifest["model"], members, names)
+        packed = manifest["model"]
+        if manifest["format"] == 1:
+            packed = from_format_1(packed, members, names)
+        return unpack(packed, members, names)
     except FairdialError:
         raise
     except ImportError as error:
-        raise ModelFileError(f"{shown} needs a library that is not installed: {error}.") from error
+        raise ModelFileError(f"{shown} needs code that is not installed here: {error}.") from error
     except Exception as error:  # damage can surface as almost any error
         raise ModelFileError(
             f"{shown} is damaged, altered or not a fairdial model ({error}). "

@@ -13,12 +13,21 @@ from sklearn.exceptions import DataConversionWarning
 from fairdial.errors import InputError, listing, plural, quoted
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.people import FEWEST_PEOPLE, count_people
+from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
-from fairdial.tables.screening import leak_notes, screen
+from fairdial.tables.groups import Grouping, as_groupings, check_group_count
+from fairdial.tables.people import People, is_rich
+from fairdial.tables.rare import forget_rare, without_rare_labels
+from fairdial.tables.screening import find_leaks, leak_notes
+from fairdial.tables.selection import select_features
+from fairdial.tables.shift import with_usual
 from fairdial.tables.table import Table, as_list, matching_names
 from fairdial.tables.targets import as_target
 from fairdial.tables.values import as_weights, kind_of
 
+_LARGEST = 1e100
+"""Sums of squares of larger numbers may overflow."""
 _KEEP_NAMES = (
     'In a pipeline, earlier steps must keep the names: call set_output(transform="pandas") on it, '
     "and give a ColumnTransformer verbose_feature_names_out=False."
@@ -37,18 +46,39 @@ class Training:
     classes: list[Any]
     sensitive: list[Hashable]
     categorical: list[Hashable]
+    person: Hashable | None
+    groupings: list[Grouping]
+    candidates: list[Hashable]
+    """The columns that a model may use: not S or its copies, the person or identifiers."""
     features: list[Feature]
-    """Without S and identifiers."""
     columns: Columns
+    """Those columns as our own models take them, without rare values."""
+    copies: dict[Hashable, Hashable]
+    """The columns that are an attribute over again, each with its attribute."""
+    leaks: list[Hashable]
     notes: list[str]
 
     def sensitive_series(self) -> list[pd.Series]:
-        """S, in the training rows. Declared codes are made categorical."""
+        """S, in the training rows, for a remedy that needs it."""
+        self.needed_groupings()
+        return _attributes(self.table, self.sensitive, self.categorical, self.rows)
+
+    def needed_groupings(self) -> list[Grouping]:
+        """S's groups, for a remedy that needs them."""
         if not self.sensitive:
             raise InputError("sensitive= is needed. Name the column of X that holds the groups.")
-        found = [self.table.column(name, "sensitive") for name in self.sensitive]
-        found = [s.astype("category") if s.name in self.categorical else s for s in found]
-        return found if self.rows is None else [series.iloc[self.rows] for series in found]
+        return self.groupings
+
+    def limited_groupings(self) -> list[Grouping]:
+        """The same, for a remedy that can take only so many."""
+        for grouping in self.needed_groupings():
+            check_group_count(grouping.name, grouping.n_known)
+        return self.groupings
+
+    @property
+    def has_rare_groups(self) -> bool:
+        counts = (count_people(g.codes, g.size, self.target)[: g.n_known] for g in self.groupings)
+        return any(((people > 0) & (people < FEWEST_PEOPLE)).any() for people in counts)
 
     def table_rows(self, rows: Array) -> Array:
         """Where these training rows are in the table."""
@@ -56,8 +86,13 @@ class Training:
 
     def take(self, rows: Array) -> "Training":
         """With these rows alone."""
-        columns, target = self.columns.take(rows), self.target.take(rows)
-        return replace(self, rows=self.table_rows(rows), columns=columns, target=target)
+        return replace(
+            self,
+            rows=self.table_rows(rows),
+            columns=self.columns.take(rows),
+            target=self.target.take(rows),
+            groupings=[grouping.take(rows) for grouping in self.groupings],
+        )
 
     def select(self, kept: Array) -> "Training":
         """With these features alone."""
@@ -105,18 +140,108 @@ def read_training(
     *,
     sensitive: Any,
     categorical: Any,
+    person: Any,
     classes: bool,
     counters: bool = False,
+    people: People | None = None,
+    rare_from: int = 0,
 ) -> Training:
-    """`counters` is as in `screen`."""
+    """`counters` is as in `find_identifiers`, and `people` spares the search for them.
+
+    A table of under `rare_from` rows keeps its rare values.
+    """
     table = open_features(X)
+    outcome, target, labels, rows, notes = _read_outcome(table, y, sample_weight, classes)
+    attributes = find_columns(table, sensitive, "sensitive")
+    declared = find_columns(table, categorical, "categorical")
+    named = None
+    if person is not None:
+        person = find_column(table, person, "person")
+        if person in attributes:
+            raise InputError(f"person={quoted(person)} is also in sensitive=. Name two columns.")
+        named = table.column(person, "person").iloc[slice(None) if rows is None else rows]
+    groupings = as_groupings(_attributes(table, attributes, declared, rows), most=np.inf)
+    names = [name for name in table.names if name not in attributes and name != person]
+    found = select_features(
+        *learn_features(table, names, declared, rows),
+        declared=declared,
+        groupings=groupings,
+        outcome=target.values,
+        person=people or named,
+        counters=counters,
+    )
+    kept = [j for j, feature in enumerate(found.features) if feature.name not in found.copies]
+    features, columns = [found.features[j] for j in kept], found.columns.select(kept)
+    candidates = [feature.name for feature in features]
+    for feature, array in zip(features, columns.arrays, strict=True):
+        if not feature.levels:
+            _refuse_huge(feature.name, array)
+    _refuse_huge(outcome, target.values)
+
+    # Whole weights count people only where equal rows are likely to be different people.
+    whole = target.weight is not None and not (target.weight % 1).any()
+    counted = whole and not is_rich(columns.arrays, columns.n_rows)
+    target = replace(target, person=found.people.codes, counted=counted)
+    forgotten: list[str] = []
+    if columns.n_rows >= rare_from:
+        features, columns, forgotten = forget_rare(features, columns, target)
+    features = [with_usual(*pair) for pair in zip(features, columns.arrays, strict=True)]
+    leaks = find_leaks(features, columns, target)
+    notes += without_rare_labels(table.notes, table.names, features, attributes)
+    notes += [
+        *found.notes,
+        *copy_notes(found.copies, "so it is left out"),
+        *forgotten,
+        *leak_notes(leaks),
+    ]
+    return Training(
+        table=table,
+        rows=rows,
+        outcome=outcome,
+        target=target,
+        classes=labels,
+        sensitive=attributes,
+        categorical=declared,
+        person=person,
+        groupings=groupings,
+        candidates=candidates,
+        features=features,
+        columns=columns,
+        copies=found.copies,
+        leaks=leaks,
+        notes=notes,
+    )
+
+
+def _attributes(
+    table: Table, names: list[Hashable], declared: list[Hashable], rows: Array | None
+) -> list[pd.Series]:
+    """Declared codes are made categorical."""
+    found = [table.column(name, "sensitive") for name in names]
+    found = [series.astype("category") if series.name in declared else series for series in found]
+    return found if rows is None else [series.iloc[rows] for series in found]
+
+
+def _refuse_huge(name: Hashable, values: Array) -> None:
+    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+    if largest > _LARGEST:
+        raise InputError(
+            f"{quoted(name)} holds a number of size {largest:.3g}, which is too large to compute "
+            "with. If it stands for a missing value, leave the cell empty."
+        )
+
+
+def _read_outcome(
+    table: Table, y: Any, sample_weight: Any, classes: bool
+) -> tuple[Hashable, Target, list[Any], Array | None, list[str]]:
+    """Its name, the target and its classes, the rows in use (None for all), and notes."""
     if y is None or isinstance(y, str):
         raise InputError(
             f"fit requires y to be passed, but the target y is {y!r}. Give its values."
         )
     if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
-        warnings.warn(message, DataConversionWarning, stacklevel=3)
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
     outcome = table.column(y, "y")
     weight = None
     if sample_weight is not None:
@@ -146,14 +271,4 @@ def read_training(
         )
     if weight is not None:
         target = replace(target, weight=weight if rows is None else weight[rows])
-
-    attributes = find_columns(table, sensitive, "sensitive")
-    declared = find_columns(table, categorical, "categorical")
-    names = [name for name in table.names if name not in attributes]
-    features, columns, screened = screen(
-        *learn_features(table, names, declared, rows), declared, counters
-    )
-    notes += [*table.notes, *screened, *leak_notes(features, columns, target)]
-    return Training(
-        table, rows, outcome.name, target, labels, attributes, declared, features, columns, notes
-    )
+    return outcome.name, target, labels, rows, notes

@@ -10,6 +10,7 @@ from fairdial.report.wording import METRICS, REGRESSION_TOPICS, TOPICS, cut, mem
 from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN, Audit
 from fairdial.results.base import MISSING
 
+_FEWEST_UNKNOWN = 5
 _AMONG = "Among people whose {outcome} was "
 # The opening, and what follows the groups' figures.
 _FRAMES = {
@@ -80,6 +81,21 @@ def comparison(part: Slice, metric: str, ranges: bool = True) -> str:
         return text
     low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {people(row.n)})" for row in ends)
     return f"{text} Over {len(rows):,} groups that runs from {low} to {high}."
+
+
+def unknown_group(part: Slice, metric: str) -> str:
+    """The figure of the people with no group, beside that of the others."""
+    row, named = part.metrics[metric].get(MISSING), part.defined(metric)
+    if row is None or not named or not row.n >= _FEWEST_UNKNOWN:
+        return ""
+    term, (opening, ending) = METRICS[metric], _FRAMES[metric]
+    form = partial(fmt.percent, decimals=0) if term.is_rate else term.form
+    rest = sum(x.value * x.n for x in named) / sum(x.n for x in named)
+    word = "of" if term.is_rate else "for"
+    return (
+        f"{part.voice(opening)}{form(row.value)} {word} the {people(row.n)} with no "
+        f"{fmt.name(part.attribute)} and {form(rest)} {word} the others{part.voice(ending)}."
+    )
 
 
 def findings(audit: Audit, attribute: Any) -> list[str]:

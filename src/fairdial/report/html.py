@@ -4,6 +4,7 @@ import base64
 import datetime
 import io
 import os
+import threading
 import warnings
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,7 @@ from typing import Any
 import jinja2
 
 from fairdial import __version__
+from fairdial.process import keeping_warning_filters
 from fairdial.report import formats as fmt
 from fairdial.report.document import Chart, Summary
 from fairdial.report.slider import slider_of
@@ -25,8 +27,11 @@ _MOST_ROWS = (100, 25, 8, 2)
 _MOST_NOTEBOOK_ROWS = 50
 _PAGE_BYTES = 1_900_000
 _MOST_PICTURES = 40
+_drawing = threading.Lock()
+"""Matplotlib's settings are the process's, so one picture is drawn at a time."""
 
 
+@keeping_warning_filters
 def to_html(
     result: Result,
     path: str | os.PathLike[str] | None = None,
@@ -110,7 +115,7 @@ def _picture(chart: Chart) -> _Picture:
     from fairdial.report.plots import draw
     from fairdial.report.plots.style import WIDTH
 
-    figure, svg = Figure(layout="constrained"), io.BytesIO()
+    svg = io.BytesIO()
 
     def canvas(height: float) -> Any:
         figure.set_size_inches(WIDTH, height)
@@ -118,8 +123,9 @@ def _picture(chart: Chart) -> _Picture:
 
     # Text stays text, so the reader's browser finds the glyphs that Matplotlib's font lacks.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "fairdial"}
-    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+    with _drawing, matplotlib.style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(layout="constrained")
         title = draw(chart.result, chart.kind, canvas, **chart.options).get_title("left")
         figure.savefig(svg, format="svg", metadata={"Date": None}, facecolor="white")
     address = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

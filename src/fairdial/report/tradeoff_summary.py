@@ -28,7 +28,8 @@ _MOST_CLASSES = 4
 def summarise_tradeoff(result: Tradeoff, most: int) -> Summary:
     """Tables hold at most `most` groups."""
     settings, scales = result.before.settings, Scales(result)
-    set_aside = people(where(result.before.overall, metric="count")["value"].iloc[0])
+    rows, persons = (result.settings[f"set_aside_{what}"] for what in ("rows", "people"))
+    set_aside = people(rows) if persons is None else f"{rows:,} rows of {people(persons)}"
     sections = [
         _proxies(result, most),
         _audit("Before: the baseline, on the set-aside rows", result.before, most),
@@ -65,8 +66,22 @@ def _opening(result: Tradeoff) -> list[str]:
     else:
         found += [_change(result), _choice(result, result.chosen)]
     who, last = list(parts.items())[-1]
+    found += _unknown(result, last.audit, who)
     for attribute in attributes(last.audit):
         found += [f"{who}: {_lower(s)}" for s in audit_sentences.findings(last.audit, attribute)]
+    return found
+
+
+def _unknown(result: Tradeoff, audit: Audit, who: str) -> list[str]:
+    """How people of no known group are treated, since nothing steered by them."""
+    found, covering = [], "search" if result.settings["limit"] is None else "limit"
+    for attribute in audit.settings["sensitive"]:
+        part = Slice(audit, attribute)
+        for metric in part.headlines[:1]:
+            if sentence := audit_sentences.unknown_group(part, metric):
+                found.append(
+                    f"The {covering} covers the named groups only. {who}: {_lower(sentence)}"
+                )
     return found
 
 

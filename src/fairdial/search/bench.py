@@ -11,10 +11,12 @@ from fairdial.remedies.adjusting import AdjustmentFits
 from fairdial.remedies.attributes import with_attributes
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns, Target, facing
+from fairdial.stats.columns import Columns, Target, facing, require_finite
+from fairdial.stats.estimates import Moments
 from fairdial.stats.folds import deal, splits
 from fairdial.stats.gauge import Attribute, Contrasts, Gauge, decide
 from fairdial.stats.metrics import BRIER, MEANS
+from fairdial.stats.people import clustered
 from fairdial.tables.groups import Grouping
 
 
@@ -36,6 +38,10 @@ class Goal:
         return (BRIER if self.loss == "brier" else MEANS[self.loss]).of(scores, actual).sum(axis=1)
 
 
+def loss_moments(losses: Array, person: Array | None) -> Moments:
+    return Moments.of(losses, np.zeros(len(losses), np.intp), 1, clustered(None, person, [losses]))
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     method: str
@@ -48,6 +54,13 @@ class Candidate:
     plain: bool = False
     """Whether no remedy acts in it."""
     needs_sensitive: bool = False
+    objection: str | None = None
+    """Why it meets no limit, however small its gap."""
+
+    @property
+    def supported(self) -> float:
+        """The smallest limit that it meets."""
+        return np.inf if self.objection else self.contrasts.supported
 
     @property
     def unfairness(self) -> float:
@@ -73,6 +86,7 @@ class Bench:
     strata: Array | None
     goal: Goal
     estimator: Any
+    min_group_size: float
     cv: int
     seed: int
     n_jobs: int | None
@@ -89,7 +103,7 @@ class Bench:
     @cached_property
     def fold(self) -> Array:
         strata = [*(attribute.codes for attribute in self.attributes), self.gauge.target.values]
-        return deal(strata, self.cv, np.random.default_rng(self.seed))
+        return deal(strata, self.cv, np.random.default_rng(self.seed), self.training.target.person)
 
     @cached_property
     def with_attributes(self) -> tuple[Columns, list[int]]:
@@ -125,23 +139,34 @@ class Bench:
         self, method: str, settings: dict[str, Any], outputs: Array, **flags: bool
     ) -> Candidate:
         """A candidate from its out-of-sample outputs."""
-        scores, target = facing(outputs, self.goal.positive), self.gauge.target
-        losses = self.goal.losses(scores, target)
-        contrasts = self.gauge.read(scores, decide(scores, target, self.goal.threshold))
-        contrasts = replace(contrasts, tuned=settings.get("limit") is not None)
-        error = float(losses.std(ddof=1) / np.sqrt(len(losses)))
+        scores, target = facing(require_finite(outputs), self.goal.positive), self.gauge.target
+        losses, decisions = (
+            self.goal.losses(scores, target),
+            decide(scores, target, self.goal.threshold),
+        )
+        contrasts = replace(
+            self.gauge.read(scores, decisions), tuned=settings.get("limit") is not None
+        )
+        moments = loss_moments(losses, target.person)
         return Candidate(
-            method, settings, float(losses.mean()), error, contrasts, self.n_rows, **flags
+            method,
+            settings,
+            float(losses.mean()),
+            float(np.sqrt(moments.spread / moments.size)[0]),
+            contrasts,
+            self.n_rows,
+            objection=self.gauge.objection(decisions, self.min_group_size),
+            **flags,
         )
 
-    def sample(self, size: int, least: int) -> "Bench":
+    def sample(self, size: int) -> "Bench":
         """A bench on a random part of the rows, steered by the groups that are large there."""
         rows = np.sort(np.random.default_rng(self.seed).choice(self.n_rows, size, replace=False))
         attributes = []
         for attribute in self.attributes:
             codes, values = attribute.codes[rows], attribute.values
             counts = np.bincount(codes, minlength=len(attribute.labels))[attribute.steering]
-            steering = attribute.steering[counts >= min(least, np.sort(counts)[-2])]
+            steering = attribute.steering[counts >= min(self.min_group_size, np.sort(counts)[-2])]
             values = None if values is None else values[rows]
             attributes.append(replace(attribute, codes=codes, steering=steering, values=values))
         return replace(
@@ -149,5 +174,6 @@ class Bench:
             training=self.training.take(rows),
             groupings=[grouping.take(rows) for grouping in self.groupings],
             attributes=attributes,
+            min_group_size=self.min_group_size * size / self.n_rows,
             strata=None if self.strata is None else self.strata[rows],
         )

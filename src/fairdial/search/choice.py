@@ -39,24 +39,24 @@ class Field:
         ]
 
     def within_limit(self, limit: float) -> Candidate | None:
-        met = [c for c in self.eligible if c.contrasts.supported <= limit]
+        met = [c for c in self.eligible if c.supported <= limit]
         return min(met, key=lambda c: (c.loss, c.unfairness), default=None)
 
     def within_cost(self, cost: float | None) -> Candidate | None:
         """The least unfair within a cost; None stands for one standard error of the loss."""
         allowance = self.baseline.loss_se if cost is None else cost * self.advantage
         cheap = [c for c in self.eligible if c.loss <= self.baseline.loss + allowance]
-        # An undefined figure for some group can make a gap look small.
+        # An undefined figure, or selecting next to nobody, can make a gap look small.
         return min(
             cheap,
-            key=lambda c: (np.isinf(c.contrasts.supported), c.unfairness, c.loss),
+            key=lambda c: (np.isinf(c.supported), c.unfairness, c.loss),
             default=None,
         )
 
     @property
     def nearest(self) -> Candidate | None:
         """The one that supports the smallest limit."""
-        return min(self.eligible, key=lambda c: c.contrasts.supported, default=None)
+        return min(self.eligible, key=lambda c: (c.supported, c.loss), default=None)
 
     def choose(self, limit: float | None, max_cost: float | None) -> Candidate | None:
         if limit is None:

@@ -3,13 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairdial.errors import plural, quoted
-from fairdial.results.base import WARNING
+from fairdial.results.audit import Audit
+from fairdial.results.base import MISSING, WARNING
 from fairdial.search.bench import Bench, Candidate
 from fairdial.search.choice import Field, frontier
 from fairdial.stats.gauge import S_CORRELATION
+from fairdial.stats.people import FEWEST_PEOPLE
 
 _LOSSES = {
     "error_rate": "error rate",
@@ -38,7 +41,7 @@ def candidate_rows(
             "loss_se": c.loss_se,
             "unfairness": c.unfairness,
             "unfairness_se": c.contrasts.unfairness_error,
-            "supported_limit": c.contrasts.supported,
+            "supported_limit": c.supported,
             "cost": field.cost(c),
             "on_frontier": efficient,
             "baseline": c is final.baseline,
@@ -87,7 +90,11 @@ def reason(
     if chosen is field.baseline:
         change = f"it is the baseline itself, whose {measure} is {after}"
     if limit is not None:
-        return f"The lowest {loss} that meets the limit of {limit:,g} with a margin: {change}."
+        unknown = any(grouping.size > grouping.n_known for grouping in bench.groupings)
+        among = " among the named groups" if unknown else ""
+        return (
+            f"The lowest {loss} that meets the limit of {limit:,g}{among}, with a margin: {change}."
+        )
     if max_cost is not None:
         return f"The least unfair model within a cost of {max_cost * 100:g}%: {change}."
     return f"The reduction available at no measurable cost in {loss}: {change}."
@@ -97,7 +104,9 @@ def _refusal(
     bench: Bench, field: Field, measure: str, limit: float | None, max_cost: float | None
 ) -> str:
     nearest = field.nearest
-    if limit is None or nearest is None or math.isinf(nearest.contrasts.supported):
+    if nearest is not None and nearest.objection:
+        return f"no gap can be trusted, as {nearest.objection}."
+    if limit is None or nearest is None or math.isinf(nearest.supported):
         return f"the {measure} is undefined for some group under every useful model."
     if (best := field.within_limit(limit)) is not None:
         return (
@@ -112,13 +121,17 @@ def _refusal(
         who = f"the group {quoted(attribute.labels[code])} of {who} ({size})"
     return (
         f"no useful model meets the limit of {limit:,g} with a margin for chance. The smallest "
-        f"limit that these rows support is {_shown(_rounded_up(nearest.contrasts.supported))}, "
+        f"limit that these rows support is {_shown(_rounded_up(nearest.supported))}, "
         f"set by {who}. Raise limit= or min_group_size=, or give more rows."
     )
 
 
 def _shown(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _percent(value: float) -> str:
+    return f"{value:.1%}"
 
 
 def _rounded_up(value: float) -> float:
@@ -141,8 +154,39 @@ def held_out_notes(after: dict[str, float], limit: float | None, n_rows: int) ->
     ]
 
 
+def unknown_notes(audit: Audit, limit: float | None) -> list[str]:
+    """How a model treats the people of no known group, for whom nothing steered."""
+    metric = "mean_prediction" if audit.settings["task"] == "regression" else "selection_rate"
+    rows, notes = audit.metrics[audit.metrics["metric"] == metric], []
+    for attribute in audit.settings["sensitive"]:
+        own = rows[rows["attribute"].isin([attribute])].dropna(subset="value")
+        unknown = own["group"].isin([MISSING])
+        found = []
+        for _, same in own.groupby("label" if "label" in own else "metric", sort=False):
+            others, named = same[unknown[same.index]], same[~unknown[same.index]]
+            if len(named) and others["n"].sum() >= FEWEST_PEOPLE:
+                found.append((others.iloc[0], np.average(named["value"], weights=named["n"])))
+        if found:
+            row, rest = max(found, key=lambda pair: abs(pair[0]["value"] - pair[1]))
+            label = row["label"] if "label" in own else audit.settings.get("positive")
+            what, form = f"the share predicted {quoted(label)}", _percent
+            if metric == "mean_prediction":
+                what, form = "the mean prediction", _shown
+            notes.append(
+                f"The {'unfairness' if limit is None else 'limit'} covers the named groups of "
+                f"{quoted(attribute)}. For the {plural(row['n'], 'set-aside row')} with no group, "
+                f"{what} is {form(row['value'])}, against {form(rest)}."
+            )
+    return notes
+
+
 def model_notes(chosen: Candidate, classes: bool) -> list[str]:
     """What anyone who deploys the chosen model should know."""
+    doubt = [f"{WARNING}a small gap proves little here, as {chosen.objection}."]
+    return [*(doubt if chosen.objection else []), *_method_notes(chosen, classes)]
+
+
+def _method_notes(chosen: Candidate, classes: bool) -> list[str]:
     if chosen.needs_sensitive:
         return [
             f"{WARNING}the chosen model needs the sensitive attributes at prediction, which some "

@@ -12,13 +12,16 @@ from fairdial.remedies.training import Training, read_training
 from fairdial.stats.arrays import Array
 from fairdial.stats.folds import deal
 from fairdial.stats.metrics import TASKS
+from fairdial.tables.encoder import learn_features
 from fairdial.tables.groups import Grouping, as_groupings
 from fairdial.tables.labels import outcome_task
+from fairdial.tables.screening import refuse_leaks
+from fairdial.tables.selection import select_features
 from fairdial.tables.table import Table
 from fairdial.tables.targets import as_target
 from fairdial.tables.values import FEW_VALUES, is_continuous, kind_of
 
-FEWEST_ROWS = 40
+FEWEST_ROWS, FEWEST_PERSONS = 40, 8
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,11 @@ class Part:
     """Some of the rows."""
 
     frame: pd.DataFrame
-    """The features and the sensitive attributes."""
+    """The features, the sensitive attributes and the column of people."""
     outcome: pd.Series
     groupings: list[Grouping]
     given: list[pd.Series]
+    person: Array | None
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,11 @@ def split(
     features: Any,
     categorical: Any,
     given: Any,
+    person: Any,
     task: str | None,
     seed: int,
 ) -> Split:
-    """Set a quarter aside, stratified by outcome and group, before any feature is looked at."""
+    """Set a quarter aside, stratified by outcome and group, with each person's rows together."""
     attributes, y = table.columns(sensitive, "sensitive"), table.column(outcome, "outcome")
     confounders = [] if given is None else table.columns(given, "given")
     names = [series.name for series in attributes]
@@ -85,30 +90,65 @@ def split(
     declared = list(dict.fromkeys([*declared, *coded]))
     attributes = [s.astype("category") if s.name in declared else s for s in attributes]
     groupings = as_groupings(attributes)
+    named = None if person is None else table.column(person, "person")
+    roles = [*names, y.name]
+    if named is not None and named.name in roles:
+        raise InputError(f"person={quoted(named.name)} has another role too. Name two columns.")
+    used = feature_names(table, features, roles if named is None else [*roles, named.name])
+    people = select_features(
+        *learn_features(table, used, declared, rows if missing.any() else None),
+        declared=declared,
+        groupings=[grouping.take(rows) for grouping in groupings],
+        outcome=target.values[rows],
+        person=None if named is None else named.iloc[rows],
+        counters=features is None,
+    ).people
     kinds = [grouping.codes[rows] for grouping in groupings]
-    fold = deal([target.values[rows], *kinds], 4, np.random.default_rng(seed))
-    for codes in [*kinds, target.values[rows]] if classes else kinds:
-        # No model could be asked about a group or class that only the set-aside rows hold.
-        fold[~np.isin(codes, codes[fold > 0])] = 1
-
-    used = feature_names(table, features, [*names, y.name])
+    fold = _quarters(target.values[rows], classes, kinds, people.codes, seed)
     columns = [*(table.column(name, "features") for name in used), *attributes]
+    columns += [] if named is None else [named]
 
-    def part(own: Array) -> Part:
+    def part(chosen: Array) -> Part:
         def take(series: pd.Series) -> pd.Series:
-            return series.take(own).reset_index(drop=True)
+            return series.take(rows[chosen]).reset_index(drop=True)
 
         frame = pd.DataFrame({series.name: take(series) for series in columns}, copy=False)
-        return Part(frame, take(y), [g.take(own) for g in groupings], list(map(take, confounders)))
+        own = [grouping.take(rows[chosen]) for grouping in groupings]
+        return Part(frame, take(y), own, list(map(take, confounders)), people.take(chosen).codes)
 
-    search, aside = part(rows[fold > 0]), part(rows[fold == 0])
+    search, aside = part(fold > 0), part(fold == 0)
     training = read_training(
         search.frame,
         search.outcome,
         None,
         sensitive=names,
         categorical=[name for name in declared if name in search.frame],
+        person=None if named is None else named.name,
         classes=classes,
         counters=features is None,
+        people=people.take(fold > 0),
     )
+    if features is None:
+        refuse_leaks(training.leaks)
     return Split(training, search, aside, [*table.notes, *notes])
+
+
+def _quarters(
+    outcome: Array, classes: bool, groups: list[Array], person: Array | None, seed: int
+) -> Array:
+    """Each row's quarter; the first is set aside."""
+    if person is not None and person.max() + 1 < FEWEST_PERSONS:
+        raise InputError(
+            f"The search needs {FEWEST_PERSONS} different people, and person= has "
+            f"{person.max() + 1}. Name a column with more values."
+        )
+    fold = deal([outcome, *groups], 4, np.random.default_rng(seed), person)
+    for codes in [*groups, outcome] if classes else groups:
+        # No model could be asked about a group or class that only the set-aside rows hold.
+        lone = ~np.isin(codes, codes[fold > 0])
+        fold[lone if person is None else np.isin(person, person[lone])] = 1
+    if fold.all():
+        raise InputError(
+            "No row can be set aside, as each is alone in its group. Merge the groups."
+        )
+    return fold

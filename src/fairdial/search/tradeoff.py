@@ -8,10 +8,12 @@ import pandas as pd
 from fairdial import progress
 from fairdial.auditing.proxies import hunt
 from fairdial.errors import InputError, check_choice, check_number, check_whole, listing, quoted
+from fairdial.process import keeping_warning_filters
 from fairdial.remedies.base import check_jobs, seed_of
 from fairdial.remedies.methods import METHODS
 from fairdial.remedies.steering import check_criterion, check_given, steering_attributes
 from fairdial.remedies.training import Training
+from fairdial.remedies.wrapping.prefit import is_frozen
 from fairdial.results.base import WARNING, ordered_notes
 from fairdial.results.tradeoff import Tradeoff
 from fairdial.search import dials, explaining, trials
@@ -26,8 +28,10 @@ from fairdial.tables.table import Table, as_list
 
 SCREENING_ROWS = 30_000
 """With over twice as many search rows, candidates are first screened on this many."""
+_MOST_RESERVES = 3
 
 
+@keeping_warning_filters
 def tradeoff(
     data: Any,
     *,
@@ -37,6 +41,7 @@ def tradeoff(
     task: str | None = None,
     features: Any = None,
     categorical: Any = None,
+    person: Any = None,
     proxies: Any = None,
     methods: str | Sequence[str] | None = None,
     estimator: Any = None,
@@ -61,7 +66,10 @@ def tradeoff(
     sensitive, outcome, positive, task, given
         As in `audit`. `given` is for `criterion="conditional_parity"`.
     features, categorical
-        As in `find_proxies`.
+        As in `find_proxies`. A column that all but equals the outcome is refused unless named.
+    person
+        The column that tells which rows belong to one person, household or clinic. They stay
+        together in every fold, bag and quarter, and standard errors allow for them.
     proxies
         The columns to deweight. Default: those that `find_proxies` suggests on the search's rows.
     methods
@@ -99,6 +107,7 @@ def tradeoff(
         features=features,
         categorical=categorical,
         given=given,
+        person=person,
         task=task,
         seed=seed,
     )
@@ -112,10 +121,30 @@ def tradeoff(
         notes.append("Each attribute steers by itself; their intersection is only audited.")
     strata = as_strata(search.given, None, notes) if search.given else None
     cv = check_whole("cv", cv, 2)
-    bench = Bench(training, search.groupings, attributes, strata, goal, estimator, cv, seed, n_jobs)
+    bench = Bench(
+        training,
+        search.groupings,
+        attributes,
+        strata,
+        goal,
+        estimator,
+        min_group_size,
+        cv,
+        seed,
+        n_jobs,
+    )
+    if is_frozen(estimator):
+        notes += _frozen_notes(bench, allow_sensitive)
 
     found = hunt(
-        training.features, training.columns, search.groupings, search.outcome, [], 0.95, seed
+        training.features,
+        training.columns,
+        search.groupings,
+        search.outcome,
+        search.person,
+        [],
+        0.95,
+        seed,
     )
     turned = found.suggested if proxies is None else _named_proxies(table, training, proxies)
     if not turned:
@@ -124,7 +153,7 @@ def tradeoff(
 
     screened = None
     if bench.n_rows > 2 * SCREENING_ROWS:
-        sample = bench.sample(SCREENING_ROWS, min_group_size)
+        sample = bench.sample(SCREENING_ROWS)
         screened = _field(sample, _explore(sample, usable, turned, limit), allow_sensitive)
         candidates = _confirm(bench, screened, limit, max_cost)
         notes.append(
@@ -139,13 +168,18 @@ def tradeoff(
     models, audits, figures = {}, {}, {}
     wanted = dict.fromkeys(c for c in (field.baseline, chosen) if c is not None)
     for candidate in progress.track(wanted, "Auditing on the set-aside rows", len(wanted)):
-        models[candidate] = deliver(bench, candidate, min_group_size)
+        models[candidate] = deliver(bench, candidate)
         audits[candidate], figures[candidate] = audit_aside(bench, models[candidate], rows.aside)
     held_out = [{"model": "before", **figures[field.baseline]}]
     if chosen is not None:
         held_out.append({"model": "after", **figures[chosen]})
         notes += explaining.held_out_notes(figures[chosen], limit, len(rows.aside.outcome))
         notes += explaining.model_notes(chosen, bool(training.classes))
+        unknown = explaining.unknown_notes(audits[chosen], limit)
+        models[chosen].notes_ += unknown
+        notes += unknown
+    if search.person is not None:
+        notes.append("Counts are of rows. Intervals allow for several rows a person.")
 
     listed = explaining.candidate_rows(field, screened, chosen)
     binary = len(training.classes) == 2
@@ -157,6 +191,7 @@ def tradeoff(
         "threshold": goal.threshold if binary else None,
         "features": [feature.name for feature in training.features],
         "categorical": training.categorical,
+        "person": training.person,
         "proxies": turned,
         "methods": usable,
         "estimator": None if estimator is None else repr(estimator),
@@ -171,6 +206,7 @@ def tradeoff(
         "random_state": seed,
         "search_rows": bench.n_rows,
         "set_aside_rows": len(rows.aside.outcome),
+        "set_aside_people": None if search.person is None else len(pd.unique(rows.aside.person)),
         "steering": {a.name: [a.labels[g] for g in a.steering] for a in attributes},
     }
     return Tradeoff(
@@ -216,12 +252,28 @@ def _goal(
     )
 
 
+def _frozen_notes(bench: Bench, allow_sensitive: bool) -> list[str]:
+    """On an estimator that came fitted, from which no column can be kept."""
+    fits = bench.adjustment
+    inputs = fits.adopted.inputs if fits.adopted else []
+    copies = [x.feature.name for x in inputs if x.feature.name in bench.training.copies]
+    if copies and not allow_sensitive:
+        raise InputError(
+            f"estimator= was fitted on {listing(copies)}, a sensitive attribute under another "
+            "name. Fit it again without, or say allow_sensitive=True."
+        )
+    return [
+        *fits.notes,
+        "The estimator is frozen, so its figures hold only if it never saw these rows.",
+    ]
+
+
 def _named_proxies(table: Table, training: Training, proxies: Any) -> list[Hashable]:
     names = table.find_all(proxies, "proxies")
-    strangers = [name for name in names if all(f.name != name for f in training.features)]
+    strangers = [name for name in names if name not in (*training.candidates, *training.copies)]
     if strangers:
         raise InputError(f"proxies={listing(strangers)} is not among the features. Take it out.")
-    return names
+    return [name for name in names if any(feature.name == name for feature in training.features)]
 
 
 def _usable_methods(bench: Bench, asked: list[str], notes: list[str]) -> list[str]:
@@ -250,13 +302,25 @@ def _confirm(
     bench: Bench, screened: Field, limit: float | None, max_cost: float | None
 ) -> list[Candidate]:
     """Measure the baseline and the finalists again, on all the search's rows."""
-    finalists, found = [screened.baseline, *screened.finalists(limit, max_cost)], []
-    if any(c.method == "adjusted" and not c.plain for c in finalists):
-        # One set of fits serves every limit.
-        found += dials.explore(bench, "adjusted", [], limit)
-        finalists = [candidate for candidate in finalists if candidate.method != "adjusted"]
-    for candidate in progress.track(finalists, "Confirming the finalists", len(finalists)):
-        found += trials.try_settings(bench, candidate.method, [candidate.settings])
+    found: list[Candidate] = []
+
+    def measure(finalists: list[Candidate]) -> None:
+        if any(c.method == "adjusted" and not c.plain for c in finalists):
+            # One set of fits serves every limit.
+            found.extend(dials.explore(bench, "adjusted", [], limit))
+            finalists = [candidate for candidate in finalists if candidate.method != "adjusted"]
+        for candidate in progress.track(finalists, "Confirming the finalists", len(finalists)):
+            found.extend(trials.try_settings(bench, candidate.method, [candidate.settings]))
+
+    finalists = [screened.baseline, *screened.finalists(limit, max_cost)]
+    measure(finalists)
+    # A sample can flatter them all. Before saying that nothing meets the limit, try the safest.
+    others = sorted((c for c in screened.eligible if c not in finalists), key=lambda c: c.supported)
+    for candidate in others[:_MOST_RESERVES] if limit is not None else ():
+        if any(c.supported <= (limit or 0) for c in found):
+            break
+        if candidate.method != "adjusted" or not any(c.contrasts.tuned for c in found):
+            measure([candidate])
     return found
 
 

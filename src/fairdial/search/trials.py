@@ -7,15 +7,15 @@ import numpy as np
 
 from fairdial.remedies.attributes import sensitive_columns
 from fairdial.search.bench import Bench, Candidate, Fold
-from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
 from fairdial.stats.bounded import BoundedCorrelation
-from fairdial.stats.columns import Columns, Target, facing
-from fairdial.stats.design import Design, suitable_threads
+from fairdial.stats.columns import Columns, facing
+from fairdial.stats.design import suitable_threads
 from fairdial.stats.fair_ridge import FairFit, FairRidge
 from fairdial.stats.families import Likelihood, Point, family_of, inverse_link
 from fairdial.stats.forest_growing import grow_forest
 from fairdial.stats.neighbors import place_neighbors
+from fairdial.stats.priors import plain_likelihood
 from fairdial.stats.ridge import deweighted_ridge
 
 Settings = dict[str, Any]
@@ -86,10 +86,6 @@ def _neighbors(bench: Bench, grid: list[Settings]) -> list[Array]:
     return bench.cross_predict(predict)
 
 
-def _likelihood(columns: Columns, target: Target) -> Likelihood:
-    return Likelihood(Design(columns, None), family_of(target), target)
-
-
 def _linear(likelihood: Likelihood, fit: Point | FairFit, columns: Columns) -> Array:
     model = likelihood.design.fitted(fit.coefficients)
     return inverse_link(likelihood.family, model.predictor(columns))
@@ -97,7 +93,7 @@ def _linear(likelihood: Likelihood, fit: Point | FairFit, columns: Columns) -> A
 
 def _ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
     def predict(fold: Fold) -> list[Array]:
-        likelihood, point, outputs = _likelihood(fold.columns, fold.target), None, []
+        likelihood, point, outputs = plain_likelihood(fold.columns, fold.target), None, []
         for settings in grid:
             point = deweighted_ridge(
                 likelihood, _weights(bench, settings), settings["alpha"], point
@@ -123,7 +119,9 @@ def _fair_ridge(bench: Bench, grid: list[Settings]) -> list[Array]:
 
 
 def bounded_dial(bench: Bench, alpha: float, rows: Array) -> BoundedCorrelation:
-    likelihood = _likelihood(bench.training.columns.take(rows), bench.training.target.take(rows))
+    likelihood = plain_likelihood(
+        bench.training.columns.take(rows), bench.training.target.take(rows)
+    )
     return BoundedCorrelation(likelihood, sensitive_columns(bench.groupings).take(rows), alpha)
 
 
@@ -139,10 +137,12 @@ def _bounded(bench: Bench, grid: list[Settings]) -> list[Array]:
 def _adjusted(bench: Bench, grid: list[Settings]) -> list[Array]:
     fits, outputs = bench.adjustment, []
     for settings in grid:
-        scores = fits.scores
-        if settings.get("limit") is not None:
-            multipliers = fits.adjuster.meet(settings["limit"]).multipliers
-            scores = adjust(scores, fits.adjuster.terms, multipliers, bool(bench.training.classes))
+        limit = settings.get("limit")
+        scores = (
+            fits.scores
+            if limit is None
+            else fits.adjusted_scores(fits.adjuster.meet(limit).multipliers)
+        )
         outputs.append(facing(scores, bench.goal.positive))
     return outputs
 

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from fairdial.stats.arrays import Array
-from fairdial.stats.gauge import S_CORRELATION, Contrasts, Gauge, decide
-from fairdial.stats.metrics import CRITERIA, FN, RATES, TN
+from fairdial.stats.gauge import S_CORRELATION, Contrasts, Gauge, concerned_outcomes, decide
 from fairdial.stats.scaling import standardising
 from fairdial.stats.threads import single_blas
 
@@ -50,7 +49,7 @@ class Adjuster:
         real = spread > max(1e-6 * spread.max(initial=0), 1e-12)
         self._basis = directions[:, real] * self._unit / np.sqrt(spread[real])
         self._moves = terms @ self._basis
-        self._smooth = bool(target.n_classes) and gauge.criterion != S_CORRELATION
+        self._smooth = gauge.on_decisions
         self._averages, self._pairs = self._linear_forms()
         self._scale = self._unit if not target.n_classes and gauge.criterion != S_CORRELATION else 1
         self.plain = self._measure(np.zeros(real.sum()))
@@ -175,11 +174,3 @@ class Adjuster:
             options={"maxiter": 30, "ftol": 1e-5},
         )
         return result.x[:-1] if np.isfinite(result.x).all() else start
-
-
-def concerned_outcomes(criterion: str) -> list[int | None]:
-    """The outcomes among which a criterion compares decisions; None stands for everyone."""
-    if criterion == S_CORRELATION:
-        return [None]
-    among = [RATES[metric].among for metric in CRITERIA[criterion].rates]
-    return [None if TN in cells and FN in cells else int(FN in cells) for cells in among]

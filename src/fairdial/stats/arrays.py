@@ -26,6 +26,11 @@ def run_starts(ordered: Array) -> Array:
     return starts
 
 
+def sample_rows(n_rows: int, most: int) -> Array:
+    """Up to `most` different rows in a shuffled order, the same at every call."""
+    return np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False)
+
+
 def order_by_code(codes: Array, size: int) -> Array:
     """The stable order of codes below `size`. NumPy sorts narrow integers by radix."""
     return np.argsort(codes.astype(np.min_scalar_type(size)), kind="stable")

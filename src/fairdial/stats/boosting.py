@@ -3,9 +3,6 @@
 Plain trees can be checked when a file is opened, and do not depend on scikit-learn's version.
 """
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +12,15 @@ from scipy import special
 from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.binning import Binning, cut_points
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.folds import deal, random_folds
 from fairdial.stats.forest import Forest
+from fairdial.stats.people import weight_per_person
 from fairdial.stats.threads import without_openmp
 from fairdial.stats.tree_growing import MISSING_BIN
 
 _PRIOR_ROWS, _FOLDS = 10, 5
+_FEW_ROUNDS = 50
+"""For a table that is too small to stop early on."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def boost(columns: Columns, target: Target, seed: int, rounds: list[int] | None 
         level_bins = np.zeros(binning.slots.sum(), np.uint8)
         for j, first in enumerate(np.cumsum(binning.slots) - binning.slots):
             slots = binning.slots[j]
-            order = _order_levels(codes[j] - first, slots, outcome, target.weight, rng)
+            order = _order_levels(codes[j] - first, slots, outcome, target, rng)
             matrix[:, j], level_bins[first : first + slots] = order
         if (
             np.ptp(outcome) == 0
@@ -67,25 +68,9 @@ def boost(columns: Columns, target: Target, seed: int, rounds: list[int] | None 
         matrix[:, ~usable] = 0
         model = make_booster(outcome, bool(target.n_classes), seed, rounds[k] if rounds else None)
         with without_openmp():
-            model.fit(matrix, outcome, sample_weight=target.weight)
+            _fit_booster(model, matrix, outcome, target, rng)
         ensembles.append(as_forest(model, binning, level_bins))
     return Boosted(ensembles, target.n_classes)
-
-
-@contextmanager
-def side_by_side() -> Iterator[None]:
-    """For boosting on several threads.
-
-    scikit-learn empties and refills the process's warning filters as it bins. Threads can leave
-    them wrong, and one that finds them empty gives a false warning that no filter can then stop.
-    """
-    false_alarm = "`sklearn.utils.parallel.delayed` should be used"
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("ignore", false_alarm)
-        yield
-    for each in caught:
-        if not str(each.message).startswith(false_alarm):
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def make_booster(outcome: Array, classes: bool, seed: int, rounds: int | None) -> Any:
@@ -96,7 +81,7 @@ def make_booster(outcome: Array, classes: bool, seed: int, rounds: int | None) -
     fewest = min(outcome.sum(), n - outcome.sum()) if classes else n
     stops = rounds is None and n >= 500 and fewest >= 20
     return (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
-        max_iter=rounds or (300 if stops else 50),
+        max_iter=rounds or (300 if stops else _FEW_ROUNDS),
         max_leaf_nodes=int(np.clip(n // 1000, 6, 31)),
         min_samples_leaf=int(np.clip(n // 20, 2, 20)),
         l2_regularization=1.0,
@@ -106,20 +91,43 @@ def make_booster(outcome: Array, classes: bool, seed: int, rounds: int | None) -
     )
 
 
+def _fit_booster(
+    model: Any, matrix: Array, outcome: Array, target: Target, rng: np.random.Generator
+) -> None:
+    """With several rows a person, the rows that stop it early must be other people's."""
+    weight = np.ones(len(outcome)) if target.weight is None else target.weight
+    if target.person is not None and model.early_stopping:
+        held = deal([outcome], round(1 / model.validation_fraction), rng, target.person) == 0
+        if all(len(np.unique(outcome[side])) > 1 for side in (held, ~held)):
+            tested = {
+                "X_val": matrix[held],
+                "y_val": outcome[held],
+                "sample_weight_val": weight[held],
+            }
+            model.fit(matrix[~held], outcome[~held], sample_weight=weight[~held], **tested)
+            return
+        model.set_params(early_stopping=False, max_iter=_FEW_ROUNDS)
+    model.fit(matrix, outcome, sample_weight=target.weight)
+
+
 def _order_levels(
-    codes: Array, size: int, outcome: Array, weight: Array | None, rng: np.random.Generator
+    codes: Array, size: int, outcome: Array, target: Target, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Bin a category by its levels' shrunk mean outcomes: each row's bin, and each level's."""
-    weight = np.ones(len(codes)) if weight is None else weight / weight.mean()
+    """Bin a category by its levels' shrunk mean outcomes: each row's bin, and each level's.
+
+    Code 0 is for unseen and rare levels, which stand at the mean of all rows.
+    """
+    weight = np.ones(len(codes)) if target.weight is None else target.weight / target.weight.mean()
     overall = np.average(outcome, weights=weight)
-    keys = rng.integers(_FOLDS, size=len(codes)) * size + codes
+    keys = random_folds(len(codes), _FOLDS, rng, target.person) * size + codes
+    weight = weight * (codes > 0)
     mass, sums = (
         sum_by(keys, _FOLDS * size, values).reshape(_FOLDS, size)
         for values in (weight, weight * (outcome - overall))
     )
     means = sums.sum(axis=0) / (mass.sum(axis=0) + _PRIOR_ROWS)
     by_row = means[codes]
-    if size > 30 or len(codes) < 30 * size:
+    if size > 30 or target.total / weight_per_person(target) < 30 * size:
         # With small levels a row's own outcome would show in its bin, so take the other folds'.
         by_row = ((sums.sum(axis=0) - sums) / (mass.sum(axis=0) - mass + _PRIOR_ROWS)).ravel()[keys]
     edges = cut_points(by_row)

@@ -1,16 +1,17 @@
 """Coded features and outcomes: what every model is fitted on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fairdial.errors import InputError, plural
 from fairdial.stats.arrays import Array
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Each column is floats (NaN: missing) or a category's codes (−1: an unseen level)."""
+    """Each column is floats (NaN: missing) or a category's codes (−1: an unseen or rare level)."""
 
     arrays: list[Array]
     n_levels: list[int]
@@ -42,7 +43,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Target:
-    """An outcome and the rows' weights.
+    """An outcome, with the rows' weights and people.
 
     Models predict `n_outputs` columns: the number, the second class's share, or each class's.
     """
@@ -53,6 +54,10 @@ class Target:
     """0 in regression."""
     weight: Array | None = None
     """Above 0. A weight of 3 is as three rows."""
+    person: Array | None = None
+    """Each row's person, as a code; None if no two rows share one."""
+    counted: bool = False
+    """Whether the weights are numbers of different people, as in a table of counts."""
 
     @property
     def n_outputs(self) -> int:
@@ -75,12 +80,12 @@ class Target:
         return np.array([np.average(self.values, weights=self.weight)])
 
     def take(self, rows: Array) -> "Target":
-        weight = None if self.weight is None else self.weight[rows]
-        return Target(self.values[rows], self.n_classes, weight)
+        weight, person = (None if x is None else x[rows] for x in (self.weight, self.person))
+        return replace(self, values=self.values[rows], weight=weight, person=person)
 
     def facing(self, positive: int) -> "Target":
         """With the positive one of two classes as class 1."""
-        return self if positive else Target(1 - self.values, self.n_classes, self.weight)
+        return self if positive else replace(self, values=1 - self.values)
 
 
 def facing(outputs: Array, positive: int) -> Array:
@@ -92,3 +97,14 @@ def facing(outputs: Array, positive: int) -> Array:
 def class_shares(outputs: Array) -> Array:
     """Outputs as a column for each class."""
     return outputs if outputs.shape[1] > 1 else np.hstack([facing(outputs, 0), outputs])
+
+
+def require_finite(outputs: Array) -> Array:
+    """The outputs, once it is sure that none could pass for a decision or a missing row."""
+    if not np.isfinite(outputs).all():
+        rows = plural((~np.isfinite(outputs)).reshape(len(outputs), -1).any(axis=1).sum(), "row")
+        raise InputError(
+            f"The model's score is not a finite number in {rows}. Look for extreme values there. "
+            "A forest that fairdial 0.1.0 fitted on a table with blanks has to be fitted again."
+        )
+    return outputs

@@ -13,10 +13,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F, **options: Any) -> F:
-    """A serial kernel that frees the GIL, cached on disk wherever a folder can be written."""
+    """A serial kernel that frees the GIL, cached on disk wherever a folder can be written.
+
+    The cache does not know of NUMBA_BOUNDSCHECK, so checked kernels stay out of it.
+    """
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(F, numba.njit(function, cache=True, **options))
+        return cast(F, numba.njit(function, cache=not numba.config.BOUNDSCHECK, **options))
     except RuntimeError:
         return cast(F, numba.njit(function, **options))
 

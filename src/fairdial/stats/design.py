@@ -41,7 +41,8 @@ class Design:
     """The terms are the intercept, standardised numbers, is-missing flags, and every level.
 
     Every term but the intercept is centred, and freed of any terms given to `residualise`. Those
-    must belong to the first `n_base` columns.
+    must belong to the first `n_base` columns. A row of a rare level has none of its column's
+    indicators; `_codes` shows that as 0, which is no level's term.
     """
 
     def __init__(self, columns: Columns, weight: Array | None, n_base: int = 0) -> None:
@@ -62,7 +63,7 @@ class Design:
         for j in sorted(range(len(columns)), key=lambda j: j == last):
             array, n_levels = columns.arrays[j], columns.n_levels[j]
             if n_levels:
-                self._codes[coded] = array + self.size
+                self._codes[coded] = np.where(array < 0, 0, array + self.size)
                 self.terms[j] = self.size + np.arange(n_levels)
                 coded, self.size = coded + 1, self.size + n_levels
                 continue
@@ -161,13 +162,14 @@ class Design:
             _add_level_sums(self._codes, np.ascontiguousarray(values), sums)
         return sums - sums[:, self._base] @ self._shift
 
-    def sums_by(self, groups: Array, n_groups: int) -> Array:
+    def sums_by(self, groups: Array, n_groups: int, weight: Array) -> Array:
         """Each group's weighted sum of each term: shape (groups, terms)."""
         sums, groups = np.zeros((n_groups, self.size)), groups.astype(np.intp)
         for term, values in enumerate(self._dense):
-            sums[:, term] = sum_by(groups, n_groups, values * self.weight)
+            sums[:, term] = sum_by(groups, n_groups, values * weight)
         for levels in self._codes:
-            sums += sum_by(groups * self.size + levels, sums.size, self.weight).reshape(sums.shape)
+            present = weight * (levels > 0)
+            sums += sum_by(groups * self.size + levels, sums.size, present).reshape(sums.shape)
         return sums - sums[:, self._base] @ self._shift
 
     def spread_penalty(self, strengths: Array) -> Bordered:
@@ -227,11 +229,11 @@ def _add_level_products(dense: Array, codes: Array, weight: Array, products: Arr
     last = np.uint32(products.shape[1] - 1)
     for a in range(len(codes)):
         for i in range(len(weight)):
-            level, w = codes[a, i], weight[i]
+            level, w = codes[a, i], weight[i] * (codes[a, i] > 0)
             for j in range(len(dense)):
                 products[level, j] += w * dense[j, i]
             for b in range(a + 1):
-                products[level, min(codes[b, i], last)] += w
+                products[level, min(codes[b, i], last)] += w * (codes[b, i] > 0)
 
 
 @kernel
@@ -239,7 +241,7 @@ def _add_level_effects(codes: Array, coefficients: Array, total: Array) -> None:
     for k in range(len(total)):
         for a in range(len(codes)):
             for i in range(codes.shape[1]):
-                total[k, i] += coefficients[k, codes[a, i]]
+                total[k, i] += coefficients[k, codes[a, i]] * (codes[a, i] > 0)
 
 
 @kernel
@@ -247,4 +249,4 @@ def _add_level_sums(codes: Array, values: Array, sums: Array) -> None:
     for k in range(len(values)):
         for a in range(len(codes)):
             for i in range(codes.shape[1]):
-                sums[k, codes[a, i]] += values[k, i]
+                sums[k, codes[a, i]] += values[k, i] * (codes[a, i] > 0)

@@ -22,12 +22,11 @@ class Elimination:
         self.core = matrix.columns
         if not len(matrix.blocks):
             return
-        self._roots = np.linalg.cholesky(matrix.blocks)
-        self._unit = np.linalg.inv(self._roots)
+        self._unit = np.linalg.inv(np.linalg.cholesky(matrix.blocks))
         real = matrix.left.any(axis=1) & matrix.right.any(axis=1)
         self._reached, left = np.linalg.qr(_by_level(self._unit, matrix.left[real].T))
         right = self._reached.T @ _by_level(self._unit, matrix.right[real].T)
-        near, self._far = self._split(self._unit, matrix.columns[border:])
+        near, self._far = self._split(matrix.columns[border:])
         self.core = np.block(
             [
                 [matrix.columns[:border] - self._far.T @ self._far, near.T],
@@ -35,8 +34,8 @@ class Elimination:
             ]
         )
 
-    def _split(self, blocks: Array, levels: Array) -> tuple[Array, Array]:
-        scaled = _by_level(blocks, levels)
+    def _split(self, levels: Array) -> tuple[Array, Array]:
+        scaled = _by_level(self._unit, levels)
         near = self._reached.T @ scaled
         return near, scaled - self._reached @ near
 
@@ -45,19 +44,11 @@ class Elimination:
         first, levels = sides[: self._border], sides[self._border :]
         if not len(levels):
             return first, levels
-        near, far = self._split(self._unit, levels)
+        near, far = self._split(levels)
         return np.vstack([first - self._far.T @ far, near]), far
 
-    def convert(self, solutions: Array) -> tuple[Array, Array]:
-        """Solutions, one a column, in the variables of the core and of the identity."""
-        first, levels = solutions[: self._border], solutions[self._border :]
-        if not len(levels):
-            return first, levels
-        near, far = self._split(self._roots.swapaxes(1, 2), levels)
-        return np.vstack([first, near]), far + self._far @ first
-
     def restore(self, core: Array, far: Array) -> Array:
-        """The reverse of `convert`."""
+        """Solutions, one a column, from those for the core and for the identity."""
         if not len(far):
             return core
         first, near = core[: self._border], core[self._border :]
@@ -86,11 +77,6 @@ class Root:
         """L⁻¹ times each column."""
         core, far = self._elimination.reduce(sides)
         return np.concatenate([linalg.lapack.dtrtrs(self._lower, core, lower=True)[0], far])
-
-    def multiply_transposed(self, solutions: Array) -> Array:
-        """Lᵀ times each column."""
-        core, far = self._elimination.convert(solutions)
-        return np.concatenate([self._lower.T @ core, far])
 
     def divide_transposed(self, sides: Array) -> Array:
         """L⁻ᵀ times each column."""

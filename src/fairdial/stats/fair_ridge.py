@@ -13,6 +13,7 @@ from fairdial.stats.columns import Columns, Target
 from fairdial.stats.design import Design
 from fairdial.stats.families import Family, Likelihood, Point, inverse_link
 from fairdial.stats.glm import Problem
+from fairdial.stats.priors import prior
 from fairdial.stats.ranks import balance
 from fairdial.stats.ridge import deweighted_ridge
 from fairdial.stats.separation import separating_effects
@@ -59,14 +60,17 @@ class FairRidge:
         self._s = np.concatenate(own)
         self._u = np.concatenate([np.zeros(0, int), *design.terms[len(references) :]])
         design.residualise(self._s)
-        self.likelihood = Likelihood(design, family, target)
+        self.likelihood = Likelihood(
+            design, family, target, prior(design, columns, target, family, len(references))
+        )
         strengths = np.where(np.arange(len(columns)) < len(references), 0, alpha)
         outputs = np.eye(target.n_outputs)
-        ordinary = design.ordinary_penalty(strengths)
+        ordinary = design.ordinary_penalty(strengths) + self.likelihood.prior
         self._fixed, self._pins = ordinary.across(outputs), design.redundancy(ordinary, self._u)
         self._restraint, self._restrained_pins = None, self._pins
         if family != "gaussian":
-            effects = separating_effects(design, columns, target, len(references))
+            others = range(len(references), len(columns))
+            effects = separating_effects(design, columns, target, others, per_person=False)
             if effects is not None:
                 self._restraint = effects.across(_RESTRAINT * outputs)
                 self._restrained_pins = design.redundancy(ordinary + effects * _RESTRAINT, self._u)

@@ -50,8 +50,12 @@ class Point:
 class Likelihood:
     """The deviance of a design's coefficients, and the derivatives of half of it."""
 
-    def __init__(self, design: Design, family: Family, target: Target) -> None:
+    def __init__(
+        self, design: Design, family: Family, target: Target, prior: Bordered | None = None
+    ) -> None:
         self.design, self.family, self.target = design, family, target
+        self.prior = design.zeros if prior is None else prior
+        """A penalty, for one output, that every fit is to add to its own."""
         self._actual, self.mean = np.ascontiguousarray(target.matrix().T), target.mean()
         self._saturated = 0.0
         self._kept: tuple[Bordered, Array] | None = None

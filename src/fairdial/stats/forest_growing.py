@@ -4,17 +4,22 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 
 import numpy as np
+import pandas as pd
 
 from fairdial import progress
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.binning import Binning
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.forest import Forest
+from fairdial.stats.level_effects import has_many_levels, prior_people
+from fairdial.stats.people import weight_per_person
 from fairdial.stats.threads import blocks, map_threads, thread_count
-from fairdial.stats.tree_growing import draw_rows, grow, order_levels
+from fairdial.stats.tree_growing import draw_rows, grow
+from fairdial.stats.tree_levels import order_levels, score_levels
 from fairdial.stats.tree_walking import bin_levels, walk
 
 _CACHE_BYTES = 2_000_000
+_PRIOR_PEOPLE = 0.01, 20
 
 Tree = tuple[Array, Array, Array]
 """Its splits, its leaves, and its order of the levels."""
@@ -73,6 +78,9 @@ def grow_forest(
     room = _room(n, len(columns), chance[:n_shuffled].sum())
     bins, codes = binning.apply(columns, n_jobs, room * threads)
     by_age, firsts = _levels_by_age(binning.slots, codes), np.cumsum([0, *binning.slots])
+    person = np.arange(n) if target.person is None else pd.factorize(target.person)[0]
+    person, n_people = person.astype(np.uint32), int(person.max()) + 1
+    priors = _priors(columns, target) * weight.sum() / target.total
     idle: SimpleQueue[_Workspace] = SimpleQueue()
     for thread in range(threads):
         own_bins = bins.copy() if thread and len(codes) else bins
@@ -83,14 +91,20 @@ def grow_forest(
         grown, sample, rows = [], space.sample, space.rows
         for tree in range(trees.start, trees.stop):
             state = states[tree : tree + 1].copy()
-            drawn = draw_rows(state, weight, sample, rows, times)
-            level_bins = np.empty(len(by_age), np.uint8)
+            drawn = draw_rows(state, person, n_people, weight, sample, rows, times)
+            level_bins = np.zeros(len(by_age), np.uint8)
             if len(codes):
                 # One order for all trees would carry a row's outcome into its out-of-bag score.
                 # Classes have no one order, so the trees take turns among them.
                 label = tree % n_outputs if n_outputs > 1 else -1
-                order_levels(codes, sample, rows[:drawn], label, by_age, firsts, level_bins)
+                bag = sample, rows[:drawn], label
+                order_levels(codes, *bag, by_age, firsts, priors, level_bins)
                 bin_levels(codes, level_bins, 0, n, space.bins)
+                for c in np.flatnonzero(priors):
+                    slots, own = (firsts[c], firsts[c + 1]), space.bins[c]
+                    score_levels(
+                        states[tree], codes[c], person, *bag, slots, priors[c], level_bins, own
+                    )
             n_splits, n_leaves = grow(
                 state,
                 space.bins,
@@ -140,6 +154,20 @@ class _Workspace:
         self.sample, self.rows = np.empty((sum(room), 2), np.float32), np.empty(n, np.uint32)
         self.sample[:n, 1] = outcome
         self.splits, self.leaves = np.empty((n, 3), np.int32), np.empty((n, n_outputs), np.float32)
+
+
+def _priors(columns: Columns, target: Target) -> Array:
+    """For each category: the weight by which its levels are shrunk, or 0 if they are few."""
+    return np.array(
+        [
+            np.clip(prior_people(codes, n_levels, target), *_PRIOR_PEOPLE)
+            * weight_per_person(target)
+            if has_many_levels(codes, n_levels, target)
+            else 0.0
+            for codes, n_levels in columns
+            if n_levels
+        ]
+    )
 
 
 def _room(n_rows: int, n_columns: int, n_offered: float) -> int:

@@ -1,7 +1,5 @@
 """The one penalised GLM solver: Newton's method with a line search."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import optimize
 
@@ -36,6 +34,8 @@ class Problem:
             pins = pins.across(np.eye(n_outputs))
             pins += design.zeros.plus_diagonal(design.scale).across(shared)
         self._penalty, self._curvature = penalty, penalty + pins
+        self._root: Root | None = None
+        """Of the Hessian, where that is the same at every point."""
         self._moving = None
         if free is not None:
             self._moving = np.repeat(np.bincount(free, minlength=design.size), n_outputs)
@@ -45,38 +45,41 @@ class Problem:
 
     def model_at(self, point: Point) -> "QuadraticModel":
         gradient = self.likelihood.gradient(point) + self._penalty @ point.vector
+        if self._moving is not None:
+            gradient *= self._moving
+        if self._root is not None:
+            return QuadraticModel(self._root, gradient, 0.0)
         hessian, drift = self.likelihood.hessian(point)
         hessian += self._curvature
         if self._moving is not None:
-            gradient *= self._moving
             hessian = hessian.scaled(self._moving).plus_diagonal(1 - self._moving)
-        return QuadraticModel(hessian, gradient, point.vector, drift)
+        root = _factorise(hessian)
+        if self.quadratic:
+            self._root = root
+        return QuadraticModel(root, gradient, drift)
 
-    def solve(self, start: Point | None = None, cone: Array | None = None) -> Point:
-        """With `cone`, keep cone·β ≤ 0."""
+    def solve(self, start: Point | None = None) -> Point:
         likelihood, point = self.likelihood, start or self.likelihood.null
         value, polished = self.objective(point), 0
-        for iteration in range(_MOST_STEPS):
+        for _ in range(_MOST_STEPS):
             model = self.model_at(point)
-            move = model.step(cone)
+            move = model.step()
             step, promised = move.reshape(-1, len(point.coefficients)).T, -model.gradient @ move
             trial = likelihood.at(point.coefficients + step)
-            # The first step may have to climb to get inside the cone.
-            entering = cone is not None and iteration == 0
             small = promised <= _TOLERANCE * value + 1e-14 * likelihood.design.total
-            if self.quadratic or (small and not entering):
+            if self.quadratic or small:
                 # A true Hessian squares the last error. An old one shrinks it by its drift.
                 if promised * model.drift**2 <= _TOLERANCE**2 * value or polished == _POLISHES:
                     return trial
                 point, value, polished = trial, self.objective(trial), polished + 1
                 continue
             length = 1.0
-            while not entering and self.objective(trial) > value - 1e-4 * length * promised:
+            while self.objective(trial) > value - 1e-4 * length * promised:
                 length /= 2
                 if length < 1e-12:
                     return point
                 trial = likelihood.at(point.coefficients + length * step)
-            if cone is None and length == 1 and value - self.objective(trial) > 1.2 * promised:
+            if length == 1 and value - self.objective(trial) > 1.2 * promised:
                 # A separating level gains more than promised, and would creep on by 1 a step.
                 longer = likelihood.at(point.coefficients + 4 * step)
                 trial = min(trial, longer, key=self.objective)
@@ -84,34 +87,48 @@ class Problem:
         raise FairdialError("The linear fit did not converge. Try a small alpha=.")
 
 
-class QuadraticModel:
-    """Half the objective about β, factorised once."""
+def _factorise(hessian: Bordered) -> Root:
+    damped = hessian
+    for damping in 10.0 ** np.arange(-14, 6, 2):
+        try:
+            return Root(damped)
+        except np.linalg.LinAlgError:
+            damped = hessian.plus_diagonal(damping * hessian.diagonal())
+    raise FairdialError("The linear fit broke down. Look for extreme values.")
 
-    def __init__(self, hessian: Bordered, gradient: Array, beta: Array, drift: float) -> None:
+
+class QuadraticModel:
+    """Half the objective about β, from the root of its Hessian."""
+
+    def __init__(self, root: Root, gradient: Array, drift: float) -> None:
+        self._root, self.gradient = root, gradient
         self.drift = drift
         """The share by which the Hessian may be off."""
-        damped, self.gradient, self._beta = hessian, gradient, beta
-        for damping in 10.0 ** np.arange(-14, 6, 2):
-            try:
-                self._root = Root(damped)
-                break
-            except np.linalg.LinAlgError:
-                damped = hessian.plus_diagonal(damping * hessian.diagonal())
-        else:
-            raise FairdialError("The linear fit broke down. Look for extreme values.")
-        self._free_step = self._root.divide(-gradient[:, None])
+        self._free_step = root.divide(-gradient[:, None])
 
-    @cached_property
-    def _minimum(self) -> Array:
-        """Lᵀ times the coefficients at the unconstrained minimum."""
-        return (self._root.multiply_transposed(self._beta[:, None]) + self._free_step)[:, 0]
+    def step(self) -> Array:
+        """From β to the minimum."""
+        return self._root.divide_transposed(self._free_step)[:, 0]
 
-    def step(self, cone: Array | None = None) -> Array:
-        """From β to the minimum; within a cone, by non-negative least squares."""
-        step = self._free_step
-        if cone is not None:
-            normals = self._root.divide(cone.T)
-            normals /= np.maximum(np.linalg.norm(normals, axis=0), 1e-300)
-            forces = optimize.nnls(normals, self._minimum, maxiter=50 * len(cone))[0]
-            step = step - normals @ forces[:, None]
-        return self._root.divide_transposed(step)[:, 0]
+    def bounded_step(self, slopes: Array, values: Array) -> tuple[Array, Array]:
+        """The step to the minimum where values + slopes·step ≤ 0, and those bounds' multipliers.
+
+        In the root's variables that is the nearest point of a polyhedron, which non-negative least
+        squares finds (Lawson and Hanson's least distance programming). If there is none, no step.
+        """
+        normals = self._root.divide(slopes.T)
+        lengths = np.linalg.norm(normals, axis=0)
+        lengths = np.maximum(lengths, 1e-12 * lengths.max() + 1e-150)
+        excess = (values + self._free_step[:, 0] @ normals) / lengths
+        if (unit := excess.max()) <= 0:
+            return self.step(), np.zeros(len(values))
+        normals /= lengths
+        system = np.vstack([normals, np.maximum(excess / unit, -1e12)])
+        last = np.append(np.zeros(len(normals)), 1)
+        pulls = optimize.nnls(system, last, maxiter=50 * len(values))[0]
+        room = 1 - system[-1] @ pulls
+        if room < 1e-14:
+            return np.zeros(len(self.gradient)), np.zeros(len(values))
+        forces = pulls * unit / room
+        step = self._root.divide_transposed(self._free_step - normals @ forces[:, None])
+        return step[:, 0], forces / lengths

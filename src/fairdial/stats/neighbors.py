@@ -1,6 +1,6 @@
 """Nearest neighbours under a weighted, standardised distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,14 @@ from fairdial import progress
 from fairdial.errors import ModelFileError
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.level_effects import has_many_levels, prior_people
 from fairdial.stats.neighbor_finders import Scanner, Tree
 from fairdial.stats.scaling import standardising
 from fairdial.stats.threads import blocks, map_threads, single_blas
 
 _TRIAL_ROWS = 2000
+_FULL_SHARE = 0.1
+"""A category of many levels counts in full if it explains this share of the outcome's variance."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,12 @@ def place_neighbors(columns: Columns, target: Target, weights: Array, k: int) ->
     centres, factors = np.zeros(len(columns)), np.zeros(len(columns))
     for j, (array, n_levels) in enumerate(columns):
         if n_levels:
-            counts = np.bincount(array, target.weight)
-            mismatch = 1 - ((counts / counts.sum()) ** 2).sum()
-            factors[j] = np.sqrt(2 / mismatch) if mismatch > 0 else 0
+            shares = np.bincount(array + 1, target.weight)[1:] / target.total
+            mismatch = 1 - (shares**2).sum()
+            factors[j] = np.sqrt(2 / mismatch) if mismatch > 1e-12 else 0
+            if has_many_levels(array, n_levels, target):
+                explained = 1 / (1 + prior_people(array, n_levels, target))
+                factors[j] *= np.sqrt(min(explained / _FULL_SHARE, 1))
         else:
             centres[j], factors[j] = standardising(array, target.weight)
     # Only the weights' ratios matter, and this keeps the tie margin in proportion.
@@ -82,7 +88,9 @@ def place_neighbors(columns: Columns, target: Target, weights: Array, k: int) ->
     values = np.column_stack([np.ones(columns.n_rows), target.matrix()]) * weight[:, None]
     largest = 0 if target.n_classes else np.abs(target.values).max()
     decimals = 11 - int(np.floor(np.log10(largest))) if largest else 12
-    points = _place(columns, centres, factors)
+    # A row of a rare level matches no other, not even one of an unseen level.
+    arrays = [np.where(array < 0, -2, array) if n_levels else array for array, n_levels in columns]
+    points = _place(replace(columns, arrays=arrays), centres, factors)
     return Neighbors(centres, factors, np.array(columns.n_levels) > 0, points, values, k, decimals)
 
 

@@ -1,8 +1,9 @@
 """How well a target is recovered from binned columns, out of sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from fairdial.stats.arrays import Array, divide, sum_by
 from fairdial.stats.auc import group_auc
@@ -96,7 +97,10 @@ def from_all(columns: Columns, target: Target, rng: np.random.Generator) -> tupl
     """Recovery by a forest, and what it loses when each column is shuffled (columns, classes)."""
     rows = rng.permutation(columns.n_rows)[:_JOINT_ROWS]
     columns, target = columns.take(rows), target.take(rows)
-    fold = np.arange(len(rows)) % _JOINT_FOLDS
+    fold = (
+        np.arange(len(rows)) if target.person is None else pd.factorize(target.person)[0]
+    ) % _JOINT_FOLDS
+    tested = [np.flatnonzero(fold == f) for f in range(_JOINT_FOLDS)]
     grown = [
         grow_forest(
             columns.take(training := np.flatnonzero(fold != f)),
@@ -112,10 +116,8 @@ def from_all(columns: Columns, target: Target, rng: np.random.Generator) -> tupl
 
     def measure(arrays: list[Array]) -> Recovery:
         predicted = np.empty((len(rows), target.n_outputs))
-        for f, each in enumerate(grown):
-            held_out = [array[f::_JOINT_FOLDS] for array in arrays]
-            part = Columns(held_out, columns.n_levels, len(held_out[0]))
-            predicted[f::_JOINT_FOLDS] = each.forest.predict(part)
+        for each, own in zip(grown, tested, strict=True):
+            predicted[own] = each.forest.predict(replace(columns, arrays=arrays).take(own))
         if not target.n_classes:
             return _r2(predicted, target.matrix())
         if target.n_classes == 2:

@@ -13,6 +13,6 @@ def deweighted_ridge(
     """Penalise each column by (1/w − 1)·h·Σ η², for weights above 0."""
     design, curvature = likelihood.design, likelihood.curvature
     deweighting = design.spread_penalty(1 / np.maximum(weights, 1e-12) - 1)
-    ordinary = design.ordinary_penalty(np.full(len(weights), alpha))
+    ordinary = design.ordinary_penalty(np.full(len(weights), alpha)) + likelihood.prior
     penalty = deweighting.across(curvature) + ordinary.across(np.eye(len(curvature)))
     return Problem(likelihood, penalty, design.redundancy(deweighting + ordinary)).solve(start)

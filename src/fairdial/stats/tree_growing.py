@@ -7,8 +7,6 @@ row goes right if (bin + shift) mod 256 > cut. Missing is bin 255, so a shift of
 Indices in the inner loops are unsigned, which spares numba its check for negative ones.
 """
 
-import heapq
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -23,32 +21,45 @@ _U = np.uint64
 
 
 @inlined
-def _random(state: Array) -> float:
-    """Uniform on [0, 1), by SplitMix64."""
-    state[0] += _U(0x9E3779B97F4A7C15)
-    z = state[0]
+def scrambled(z: np.uint64) -> float:
+    """Uniform on [0, 1), by SplitMix64's mixing."""
     z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
     return float(np.int64((z ^ (z >> _U(31))) >> _U(11))) * 2.0**-53
 
 
+@inlined
+def _random(state: Array) -> float:
+    state[0] += _U(0x9E3779B97F4A7C15)
+    return scrambled(state[0])
+
+
 @kernel
-def draw_rows(state: Array, weight: Array, sample: Array, rows: Array, left_out: Array) -> int:
-    """Bootstrap: put each row's drawn weight in `sample[:, 0]`, and return how many were drawn.
+def draw_rows(
+    state: Array,
+    person: Array,
+    n_people: int,
+    weight: Array,
+    sample: Array,
+    rows: Array,
+    left_out: Array,
+) -> int:
+    """Bootstrap people: put each row's drawn weight in `sample[:, 0]`; return how many were drawn.
 
     `rows` gets the drawn rows at its start and the others, which `left_out` counts, at its end.
     """
     n = len(rows)
-    counts = np.zeros(n, np.uint8)
-    for _ in range(n):
-        counts[_U(_random(state) * n)] += 1
+    counts = np.zeros(n_people, np.uint8)
+    for _ in range(n_people):
+        counts[_U(_random(state) * n_people)] += 1
     drawn, last = 0, n - 1
     for row in range(n):
-        sample[row, 0] = counts[row] * weight[row]
+        times = counts[person[row]]
+        sample[row, 0] = times * weight[row]
         rows[_U(drawn)] = rows[_U(last)] = row
-        drawn += counts[row] > 0
-        last -= counts[row] == 0
-        left_out[row] += counts[row] == 0
+        drawn += times > 0
+        last -= times == 0
+        left_out[row] += times == 0
     return drawn
 
 
@@ -271,40 +282,3 @@ def grow(
         depth += 1
         n_splits += 1
     return max(n_splits, 1), n_leaves
-
-
-@kernel
-def order_levels(
-    codes: Array, sample: Array, rows: Array, label: int, by_age: Array, firsts: Array, bins: Array
-) -> None:
-    """Bin each category's levels in order of their mean outcome, or share of the class `label`.
-
-    A category's levels are `firsts[c]` up to `firsts[c + 1]`; `by_age` lists them in the order that
-    breaks ties. A level without rows goes with the level nearest to the mean of all rows.
-    """
-    sums, weight, total = np.zeros((len(bins), 2)), 0.0, 0.0
-    for row in rows:
-        w, y = np.float64(sample[row, 0]), np.float64(sample[row, 1])
-        value = w * (y if label < 0 else np.float64(y == label))
-        weight += w
-        total += value
-        for column in range(len(codes)):
-            sums[codes[column, row], 0] += w
-            sums[codes[column, row], 1] += value
-    for column in range(len(codes)):
-        # Rounding to float32 keeps equal means equal.
-        present = [
-            (float(np.float32(sums[by_age[age], 1] / sums[by_age[age], 0])), age)
-            for age in range(firsts[column], firsts[column + 1])
-            if sums[by_age[age], 0] > 0
-        ]
-        heapq.heapify(present)
-        size, nearest, neutral = len(present), np.inf, 0
-        for place in range(size):
-            mean, age = heapq.heappop(present)
-            bins[by_age[age]] = place * MISSING_BIN // max(size, MISSING_BIN)
-            if abs(mean - total / weight) < nearest:
-                nearest, neutral = abs(mean - total / weight), bins[by_age[age]]
-        for level in range(firsts[column], firsts[column + 1]):
-            if sums[level, 0] == 0:
-                bins[level] = neutral

@@ -17,6 +17,20 @@ from fairdial.tables.values import Kind, as_numbers, kind_of
 
 
 @dataclass(frozen=True)
+class Usual:
+    """What a feature was like in training. `shift` works it out, and compares new rows with it."""
+
+    filled: bool
+    """Whether nearly every row had a value."""
+    flags: bool = False
+    """Whether it held only 0 and 1."""
+    size: float | None = None
+    """The median size of a number that is not 0."""
+    bounds: tuple[float, float] | None = None
+    """Sizes outside these are on another scale. For dates, they hold all of training's."""
+
+
+@dataclass(frozen=True)
 class Feature:
     """How one column is coded."""
 
@@ -24,6 +38,13 @@ class Feature:
     kind: Kind
     levels: tuple[Any, ...] = ()
     """A category's labels. Missing is the last of them if the training rows had any."""
+    usual: Usual | None = None
+
+    def known(self, coded: Array) -> Array:
+        """A coded column as floats, with NaN for missing in a category too."""
+        if self.levels and self.levels[-1] == MISSING:
+            return np.where(coded == len(self.levels) - 1, np.nan, coded)
+        return coded.astype(float, copy=False)
 
     def encode(self, series: pd.Series) -> Array:
         """Floats with NaN for missing, or codes with −1 for a level not seen in training."""
@@ -32,7 +53,12 @@ class Feature:
             gaps = [MISSING] if labels.codes.min(initial=0) < 0 else []
             codes = positions([*labels.levels, *gaps], self.levels)
             return np.array(codes, np.int32).take(labels.codes)
-        if (kind_of(series) == "date") != (self.kind == "date") and series.notna().any():
+        kind = kind_of(series)
+        if kind == "category" and self.usual is not None and self.usual.flags:
+            labels = as_labels(series)
+            if -1 not in (flags := positions(labels.levels, [0, 1])):
+                return np.array([*flags, np.nan]).take(labels.codes)
+        if (kind == "date") != (self.kind == "date") and series.notna().any():
             raise InputError(
                 f"{quoted(self.name)} held {self.kind}s when the model was fitted, but now holds "
                 f"{quoted(series.dropna().iloc[0])}. Convert the column to {self.kind}s."

@@ -65,12 +65,16 @@ def as_grouping(
     else:
         values = as_numbers(series)
         codes, labels = _cut(values, bins, weight, dates=kind_of(series) == "date")
-    if len(labels) > most:
+    check_group_count(series.name, len(labels), most)
+    return _with_unknown(series.name, codes, labels, values)
+
+
+def check_group_count(name: Any, count: int, most: float = MAX_GROUPS) -> None:
+    if count > most:
         raise InputError(
-            f"{quoted(series.name)} has {len(labels):,} groups, and the limit is {most:,}. "
+            f"{quoted(name)} has {count:,} groups, and the limit is {most:,}. "
             "Merge the small ones, or check that this is the right column."
         )
-    return _with_unknown(series.name, codes, labels, values)
 
 
 def as_groupings(
@@ -79,6 +83,7 @@ def as_groupings(
     bins: Bins | Mapping[Any, Bins] | None = None,
     unknown: Sequence[Any] = (),
     weight: Array | None = None,
+    most: float = MAX_GROUPS,
 ) -> list[Grouping]:
     """The groups of each sensitive attribute; a continuous one is cut into `bins`."""
     names = [series.name for series in columns]
@@ -92,7 +97,7 @@ def as_groupings(
             raise InputError("bins= cuts numeric attributes, and there is none. Leave it out.")
         cuts = dict.fromkeys(numeric, bins)
     return [
-        as_grouping(series, bins=cuts.get(series.name), unknown=unknown, weight=weight)
+        as_grouping(series, bins=cuts.get(series.name), unknown=unknown, weight=weight, most=most)
         for series in columns
     ]
 

@@ -17,6 +17,8 @@ from fairdial.tables.values import as_numbers, is_continuous, kind_of
 MAX_CLASSES = 100
 
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_TRUTH_WORDS = {key: value for key, value in _TRUTH.items() if key.isalpha()}
+_TRUTH_MARKS = _TRUTH | {"y": True, "n": False, "t": True, "f": False, "1.0": True, "0.0": False}
 
 
 @dataclass(frozen=True)
@@ -64,17 +66,27 @@ def as_labels(series: pd.Series) -> Labels:
 
 
 def positions(values: Sequence[Any], levels: Sequence[Any]) -> list[int]:
-    """Each value's position among the levels, or −1. An exact match goes before a loose one."""
+    """Each value's position among the levels, or −1. An exact match goes before a loose one.
+
+    Loosely, yes is also true, and no false. So are 1 and 0, Y and N, and T and F, if the levels
+    are nothing but such.
+    """
     exact = {level: position for position, level in enumerate(levels)}
     found = [exact.get(value, -1) for value in values]
     if -1 not in found:
         return found
-    loose: dict[str, int] = {}
-    for position, level in enumerate(levels):
-        key = label_key(level)
-        loose[key] = -1 if key in loose else position
+    keys = [label_key(level) for level in levels]
+    truths = _TRUTH_MARKS if set(keys) <= {*_TRUTH_MARKS, MISSING} else _TRUTH_WORDS
+    loose: dict[str | bool, int] = {}
+    for position, key in enumerate(keys):
+        for form in {key, truths.get(key, key)}:
+            loose[form] = -1 if form in loose else position
+
+    def loosely(key: str) -> int:
+        return loose.get(key, loose.get(truths.get(key, key), -1))
+
     return [
-        position if position >= 0 else loose.get(label_key(value), -1)
+        position if position >= 0 else loosely(label_key(value))
         for value, position in zip(values, found, strict=True)
     ]
 

@@ -10,51 +10,52 @@ from fairdial.errors import InputError, listing, quoted
 from fairdial.results.base import MISSING, WARNING
 from fairdial.stats.arrays import Array, divide, run_starts, sum_by
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.people import crossed
 from fairdial.tables.encoder import Feature
 from fairdial.tables.values import FEW_VALUES
 
+FEWEST_SCREENED = 30
+"""Fewer rows say too little about what a column is."""
 _ID_WORDS = {"id", "index", "key", "no", "nr", "num", "number", "row", "unnamed"}
 _LEAK_ROWS = 1500
 
 
-def screen(
-    features: list[Feature],
-    columns: Columns,
-    declared: Collection[Hashable],
-    counters: bool = False,
-) -> tuple[list[Feature], Columns, list[str]]:
-    """Leave out identifiers and free text, with a note, and refuse numbers held as text.
+def find_identifiers(
+    features: list[Feature], columns: Columns, declared: Collection[Hashable], counters: bool
+) -> list[Hashable]:
+    """The columns with a new value in most rows. Numbers held as text are refused on the way.
 
     The `declared` columns are taken as they are. With `counters`, a column that just numbers the
     rows is an identifier whatever its name.
     """
-    kept, dropped = [], []
-    for j, (feature, array) in enumerate(zip(features, columns.arrays, strict=True)):
+    found = []
+    for feature, array in zip(features, columns.arrays, strict=True):
         if feature.name not in declared:
             _refuse_numbers_as_text(feature, array)
             if _is_identifier(feature, array, counters):
-                dropped.append(feature.name)
-                continue
-        kept.append(j)
-    note = (
-        f"Left out as identifiers or free text, with a new value in most rows: {listing(dropped)}."
-    )
-    return [features[j] for j in kept], columns.select(kept), [note] if dropped else []
+                found.append(feature.name)
+    return found
+
+
+def named_as_identifier(name: Hashable) -> bool:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(name))
+    return any(word.lower() in _ID_WORDS for word in words)
 
 
 def _is_identifier(feature: Feature, array: Array, counters: bool) -> bool:
-    n = len(array)
-    if n < 30:
+    if len(array) < FEWEST_SCREENED or feature.kind == "date":
         return False
     if feature.kind == "category":
-        return len(feature.levels) > n / 2 and bool((np.bincount(array) == 1).sum() > n / 2)
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(feature.name))
-    named = any(word.lower() in _ID_WORDS for word in words)
-    if feature.kind == "date" or not (named or counters) or (array[:30] % 1 != 0).any():
+        half = len(array) / 2
+        return len(feature.levels) > half and bool((np.bincount(array) == 1).sum() > half)
+    named = named_as_identifier(feature.name)
+    if not (named or counters) or (array[:FEWEST_SCREENED] % 1 > 0).any():
         return False
-    if not named and np.ptp(array) != n - 1:
+    if not named and np.ptp(array) != len(array) - 1:
         return False
-    return bool((array % 1 == 0).all() and run_starts(np.sort(array)).all())
+    known = array[~np.isnan(array)]
+    whole = len(known) >= FEWEST_SCREENED and (known % 1 == 0).all()
+    return bool(whole and run_starts(np.sort(known)).all())
 
 
 def _refuse_numbers_as_text(feature: Feature, codes: Array) -> None:
@@ -80,8 +81,8 @@ def _is_number(level: object) -> bool:
     return re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", str(level).strip()) is not None
 
 
-def leak_notes(features: Sequence[Feature], columns: Columns, target: Target) -> list[str]:
-    """A prominent note if a feature all but equals the outcome."""
+def find_leaks(features: Sequence[Feature], columns: Columns, target: Target) -> list[Hashable]:
+    """The features that all but equal the outcome."""
     if columns.n_rows < 100:
         return []
     rows = np.arange(0, columns.n_rows, -(-columns.n_rows // _LEAK_ROWS))
@@ -89,32 +90,48 @@ def leak_notes(features: Sequence[Feature], columns: Columns, target: Target) ->
         # Each class is sampled apart, so that a rare one is not missed.
         each = [np.flatnonzero(target.values == k) for k in (0, 1)]
         rows = np.concatenate([own[:: 2 * len(own) // _LEAK_ROWS + 1] for own in each])
-    actual = target.take(rows).matrix()
-    actual -= actual.mean(axis=0)
-    least = 0.8 if target.n_classes else 0.95
-    leaks = [
+    sample = target.take(rows)
+    actual = sample.matrix() - sample.matrix().mean(axis=0)
+    people = len(rows) if sample.person is None else len(pd.unique(sample.person))
+    least, n_ranges = 0.8 if target.n_classes else 0.95, int(np.clip(people // 4, 16, 64))
+    return [
         feature.name
         for feature, (array, n_levels) in zip(features, columns, strict=True)
-        if _explained(array[rows] if n_levels else _ranges(array[rows]), actual) >= least
+        if _explained(
+            array[rows] + 1 if n_levels else _ranges(array[rows], n_ranges), actual, sample.person
+        )
+        >= least
     ]
-    if not leaks:
-        return []
-    return [
+
+
+def leak_notes(leaks: Sequence[Hashable]) -> list[str]:
+    note = (
         f"{WARNING}{listing(leaks)} all but equals the outcome. If it is not known when decisions "
         "are made, leave it out: with it, every figure is too good."
-    ]
+    )
+    return [note] if leaks else []
 
 
-def _ranges(values: Array) -> Array:
-    """Up to 64 ranges of about equal size."""
-    return np.searchsorted(np.sort(values)[:: len(values) // 64 + 1], values, side="right")
+def refuse_leaks(leaks: Sequence[Hashable]) -> None:
+    if leaks:
+        raise InputError(
+            f"{listing(leaks)} all but equals the outcome, so a model would learn little else. "
+            "Drop it from the table (drop= when reading a file) or, if it is known when decisions "
+            "are made, name it with the others in features=."
+        )
 
 
-def _explained(codes: Array, centred: Array) -> float:
-    """The share of the variance between the codes' means, adjusted for their number."""
-    counts = np.bincount(codes)
-    between = sum((sum_by(codes, 0, y) ** 2 / np.maximum(counts, 1)).sum() for y in centred.T)
-    freedom = len(codes) - np.count_nonzero(counts)
-    if freedom < 30:
-        return 0.0
-    return float(1 - (1 - divide(between, (centred**2).sum())) * (len(codes) - 1) / freedom)
+def _ranges(values: Array, most: int) -> Array:
+    """Ranges of about equal size."""
+    return np.searchsorted(np.sort(values)[:: len(values) // most + 1], values, side="right")
+
+
+def _explained(codes: Array, centred: Array, person: Array | None) -> float:
+    """The share of the variance that the mean of the other people with the same code explains."""
+    own = None if person is None else crossed(person, codes)
+    others = np.maximum(sum_by(codes, 0)[codes] - (1 if own is None else sum_by(own, 0)[own]), 1)
+    left = 0.0
+    for y in centred.T:
+        sums = sum_by(codes, 0, y)[codes] - (y if own is None else sum_by(own, 0, y)[own])
+        left += ((y - sums / others) ** 2).sum()
+    return float(1 - divide(left, (centred**2).sum()))

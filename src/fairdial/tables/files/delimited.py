@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairdial.errors import InputError
+from fairdial.process import long_csv_cells
 from fairdial.tables.cells.text import matches
 from fairdial.tables.files.layout import HEAD_ROWS, Layout, Row, is_blank, is_total
 from fairdial.tables.files.source import BATCH_ROWS, Source, literal_path
 from fairdial.tables.files.text import TextFile
 from fairdial.tables.table import name_key
 
-_LONGEST_CELL = 2**24
+_ROWS_AT_ONCE = 100
 _TAIL_BYTES = 2**16
 _BATCH_CELLS = 5_000_000
 WORTH_A_SCAN = 2_000_000
@@ -75,19 +76,23 @@ def _delimiter(file: TextFile, named: Sequence[Any]) -> str:
 
 
 def _rows(file: TextFile, delimiter: str) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with file.open() as text:
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
-        done = 0
-        try:
-            for row in reader:
-                done += 1
-                yield row
-        except csv.Error as error:
-            raise InputError(
-                f"Row {done + 1:,} has a quote that is not closed at the end of its cell "
-                f"({error}). Close it, and double any quote inside a cell."
-            ) from error
+        for done in count(0, _ROWS_AT_ONCE):
+            rows: list[Row] = []
+            try:
+                # The limit must not stay raised while this generator waits.
+                with long_csv_cells:
+                    rows.extend(islice(reader, _ROWS_AT_ONCE))
+            except csv.Error as error:
+                yield from rows
+                raise InputError(
+                    f"Row {done + len(rows) + 1:,} has a quote that is not closed at the end of "
+                    f"its cell ({error}). Close it, and double any quote inside a cell."
+                ) from error
+            if not rows:
+                return
+            yield from rows
 
 
 def _scan(

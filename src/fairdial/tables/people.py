@@ -1,0 +1,237 @@
+"""Which rows belong to one person: as named, by a repeated identifier, or as exact twins."""
+
+import re
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from fairdial.errors import InputError, plural, quoted
+from fairdial.results.base import WARNING
+from fairdial.stats.arrays import Array, run_starts, sample_rows, sum_by
+from fairdial.stats.columns import Columns
+from fairdial.stats.people import FEWEST_PEOPLE
+from fairdial.tables.encoder import Feature
+from fairdial.tables.groups import Grouping
+from fairdial.tables.labels import as_labels
+from fairdial.tables.screening import FEWEST_SCREENED, named_as_identifier
+from fairdial.tables.table import name_key
+from fairdial.tables.values import FEW_VALUES
+
+_PERSONAL_NAME = re.compile(
+    "(person|customer|cust|client|patient|applicant|candidate|employee|member|user|subject|student"
+    "|participant|respondent|borrower|household|account|email|phone)"
+    "(id|no|nr|num|number|key|code|name|ref|address)?|id|pid|uid|uuid|ssn|mrn|(full)?name"
+)
+_PLACE_NAME = re.compile("zip|post(al)?code|tract|block|county|city|town|district|neighbo")
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+_MOST_ROWS = 100
+"""A column with more rows a value, on average, is no identifier unless its name says so."""
+_MOST_DISTINCT = 0.95
+"""An identifier with more values a row is not repeated: a few names recur by chance."""
+_MOST_TWINS, _PROBES = 50, 64
+_RARE_CHANCE = 0.02
+"""Columns are rich if a row would have fewer twins than this, were they independent."""
+
+
+@dataclass(frozen=True)
+class People:
+    codes: Array | None = None
+    """Each row's person; None if every row is another person."""
+    identifiers: list[Hashable] = field(default_factory=list)
+    """Columns that only name people, and so are no features."""
+    notes: list[str] = field(default_factory=list)
+
+    def take(self, rows: Array) -> "People":
+        return self if self.codes is None else replace(self, codes=self.codes[rows])
+
+
+def find_people(
+    named: pd.Series | None,
+    features: Sequence[Feature],
+    columns: Columns,
+    groupings: Sequence[Grouping],
+    outcome: Array | pd.Series | None,
+    declared: Collection[Hashable],
+    unique: Collection[Hashable],
+    copies: Collection[Hashable],
+) -> People:
+    """`named` is the user's column of people, if any.
+
+    The `declared` columns are no identifiers, the `unique` ones are known to be, and the `copies`
+    of an attribute only if their name says so.
+    """
+    suspects = {
+        feature.name: found
+        for j, feature in enumerate(features)
+        if feature.name not in declared
+        and (feature.name not in copies or _PERSONAL_NAME.fullmatch(name_key(feature.name)))
+        and (found := _as_people(j, feature, columns, groupings))
+    }
+    identifiers = [name for name, (_, only_names) in suspects.items() if only_names]
+    notes: list[str] = []
+    if named is not None:
+        return People(_named_people(named, notes), identifiers, notes)
+    sizes = {name: codes.max() + 1 for name, (codes, _) in suspects.items()}
+    if repeated := [name for name in suspects if sizes[name] <= _MOST_DISTINCT * columns.n_rows]:
+        name = min(repeated, key=lambda x: (x not in identifiers, sizes[x]))
+        otherwise = " If it is a feature, name it in categorical=." if name in identifiers else ""
+        notes.append(
+            f"{WARNING}{quoted(name)} looks like a repeated identifier, so rows that share it were "
+            f"taken as one person's. Name the column of people with person=.{otherwise}"
+        )
+        return People(suspects[name][0], identifiers, notes)
+    arrays = [
+        array
+        for feature, array in zip(features, columns.arrays, strict=True)
+        if feature.name not in (*unique, *identifiers, *copies)
+    ]
+    twins = _twins([*arrays, *(grouping.codes for grouping in groupings)], outcome)
+    if twins is not None:
+        notes.append(
+            f"Most rows have an exact twin, so they were taken as those of {twins.max() + 1:,} "
+            "people, whose rows stay together. If a column tells who is who, give it as person=."
+        )
+    return People(twins, identifiers, notes)
+
+
+def _named_people(series: pd.Series, notes: list[str]) -> Array | None:
+    codes = as_labels(series).codes
+    if blank := int((codes < 0).sum()):
+        notes.append(f"Each of {plural(blank, 'row')} with no {quoted(series.name)} is one person.")
+    codes = _numbered(np.where(codes < 0, np.nan, codes))
+    if codes.max() + 1 < min(FEWEST_PEOPLE, len(codes)):
+        raise InputError(
+            f"person={quoted(series.name)} has only {plural(codes.max() + 1, 'value')}. Name the "
+            "column that tells people apart, or leave it out."
+        )
+    return codes if codes.max() + 1 < len(codes) else None
+
+
+def _numbered(values: Array) -> Array:
+    """Codes in order of appearance, and a new one for each missing value."""
+    codes, found = pd.factorize(values)
+    codes[codes < 0] = len(found) + np.arange(np.count_nonzero(codes < 0))
+    return codes
+
+
+def _as_people(
+    position: int, feature: Feature, columns: Columns, groupings: Sequence[Grouping]
+) -> tuple[Array, bool] | None:
+    """If a column tells people apart: each row's person, and whether it says nothing more."""
+    values, key, n = columns.arrays[position], name_key(feature.name), columns.n_rows
+    if n < FEWEST_SCREENED or feature.kind == "date" or _PLACE_NAME.search(key):
+        return None
+    personal, labelled = bool(_PERSONAL_NAME.fullmatch(key)), True
+    if feature.kind == "category":
+        if len(feature.levels) <= FEW_VALUES:
+            return None
+        some = feature.levels[:: len(feature.levels) // 10]
+        personal |= sum(bool(_ADDRESS.fullmatch(str(level))) for level in some) > len(some) / 2
+        values = feature.known(values)
+    elif (values[:FEWEST_SCREENED] % 1 > 0).any():
+        return None
+    else:
+        labelled = personal or named_as_identifier(feature.name)
+
+    attributes = [grouping.codes for grouping in groupings]
+    others = [array for j, array in enumerate(columns.arrays) if labelled and j != position]
+    if not personal:
+        if not (attributes or others):
+            return None
+        if not np.fmax.reduce(values) - np.fmin.reduce(values) >= max(FEW_VALUES, n / _MOST_ROWS):
+            return None
+        # So many rows hold about 200 pairs from the same person, which settles most columns.
+        rows = sample_rows(n, int(20 * np.sqrt(n)))
+        if not _is_personal(values, attributes, others, rows, sure=False):
+            return None
+    codes = _numbered(values)
+    distinct = len(pd.unique(values[~np.isnan(values)]))
+    if distinct <= FEW_VALUES:
+        return None
+    if not personal and (
+        n > _MOST_ROWS * distinct
+        or not _is_personal(values, attributes, others, np.arange(n), True)
+    ):
+        return None
+    return codes, labelled or np.nanmax(values) - np.nanmin(values) == distinct - 1
+
+
+def _is_personal(
+    values: Array, attributes: list[Array], others: list[Array], rows: Array, sure: bool
+) -> bool:
+    """Whether rows of equal value agree in an attribute, or in most of three or more `others`.
+
+    Unless it has to be `sure`, a few pairs more that disagree are put down to chance.
+    """
+    order = rows[np.argsort(values[rows])]
+    paired = np.flatnonzero(values[order[1:]] == values[order[:-1]])
+    first, second = order[paired], order[paired + 1]
+    strangers = rows[sample_rows(len(rows), len(first))]
+
+    def agrees(array: Array) -> bool | None:
+        by_chance = _differences(array[first], array[strangers])
+        if by_chance < 10:
+            return None if sure else True
+        return _differences(array[first], array[second]) <= by_chance * (0.05 if sure else 0.3)
+
+    if any(map(agrees, attributes)):
+        return True
+    verdicts = [verdict for verdict in map(agrees, others) if verdict is not None]
+    return len(verdicts) >= 3 and 2 * sum(verdicts) > len(verdicts)
+
+
+def _differences(first: Array, second: Array) -> int:
+    return int(((first != second) & ~(np.isnan(first) & np.isnan(second))).sum())
+
+
+def _twins(arrays: list[Array], outcome: Array | pd.Series | None) -> Array | None:
+    """A number for each set of equal rows, if most rows have a twin and chance is not why."""
+    n = len(arrays[0]) if arrays else 0
+    if n < FEWEST_SCREENED or not _probes_recur(arrays):
+        return None
+    codes = np.zeros(n, np.intp)
+    for array in arrays:
+        codes = _refined(codes, array)
+    sizes = np.bincount(codes)
+    if 2 * sizes[sizes > 1].sum() <= n or n > _MOST_TWINS * len(sizes):
+        return None
+    # Different people who happen to look alike have different outcomes.
+    if (
+        outcome is not None
+        and _refined(codes, outcome).max() > len(sizes) + 0.1 * (sizes > 1).sum()
+    ):
+        return None
+    return codes if is_rich(arrays, len(sizes)) else None
+
+
+def _refined(codes: Array, array: Array | pd.Series) -> Array:
+    own, found = pd.factorize(array, use_na_sentinel=False)
+    return pd.factorize(codes * len(found) + own)[0]
+
+
+def _probes_recur(arrays: list[Array]) -> bool:
+    """A quick way out for nearly all tables: few other rows share the values of some probes."""
+    probes = sample_rows(len(arrays[0]), _PROBES)
+    probed = np.sort([array[probes] for array in arrays], axis=1)
+    rows: Array | slice = slice(None)
+    for j in np.argsort(-(np.diff(probed, axis=1) > 0).sum(axis=1), kind="stable")[:4]:
+        known = pd.Index(probed[j][run_starts(probed[j]) & ~np.isnan(probed[j])], float)
+        values = arrays[j][rows].astype(float, copy=False)
+        matching = np.flatnonzero((known.get_indexer(values) >= 0) | np.isnan(values))
+        rows = matching if isinstance(rows, slice) else rows[matching]
+        if len(rows) < min(1.2 * len(probes), len(arrays[0])):
+            return False
+    return True
+
+
+def is_rich(arrays: Sequence[Array], n_rows: int) -> bool:
+    """Whether the columns tell `n_rows` people apart, so that equal rows are not chance."""
+    twins = float(n_rows)
+    for array in arrays:
+        counts = sum_by(pd.factorize(array, use_na_sentinel=False)[0], 0)
+        twins *= ((counts / len(array)) ** 2).sum()
+        if twins < _RARE_CHANCE:
+            return True
+    return False
