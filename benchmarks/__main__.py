@@ -5,7 +5,7 @@ import importlib
 import subprocess
 import sys
 
-PARTS = ("targets", "first_run", "frontier", "large_search", "large_files", "sweep")
+PARTS = ("targets", "first_run", "frontier", "large_search", "large_files", "sweep", "real_tables")
 
 
 def main():

@@ -166,3 +166,23 @@ def test_files_of_every_released_format_still_open(folder, name, output):
     assert type(model).__name__ == name
     assert set(expected["attributes"]) <= set(vars(model))
     assert_allclose(output(model, rows), expected["outputs"], rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:The file holds", "ignore:Trying to unpickle")
+@pytest.mark.parametrize("name", ["numbers", "raw", "categoricals"])
+def test_a_wrapped_estimator_of_format_1_keeps_its_scores(name, output, path):
+    folder = SAVED / "format-1" / "wrapped"
+    rows = pd.read_csv(folder.parent / "rows.csv")
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    with pytest.raises(fd.ModelFileError) as refusal:
+        fd.load_model(folder / f"{name}.fairdial")
+    trusted = json.loads(f"[{str(refusal.value).split('trusted=: ')[1][:-1]}]")
+    fd.save_model(fd.load_model(folder / f"{name}.fairdial", trusted), path)
+    for file in (folder / f"{name}.fairdial", path):
+        assert_allclose(output(fd.load_model(file, trusted), rows), expected, rtol=1e-9)
+
+
+def test_an_old_forest_with_empty_leaves_opens_but_decides_nothing():
+    model = fd.load_model(SAVED / "format-1" / "forest-with-empty-leaves.fairdial")
+    with pytest.raises(fd.InputError, match="fitted again"):
+        model.predict(pd.read_csv(SAVED / "format-1" / "rows.csv"))

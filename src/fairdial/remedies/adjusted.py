@@ -105,11 +105,12 @@ class _Adjusted(Remedy):
         self.learner_, self.memberships_ = fits.final(len(self.multipliers_) > 0)
 
         # The user's model may take columns that ours leave out, such as free text.
-        features, self.n_coded_ = list(training.features), len(training.features)
+        features, others = training.features, {}
         if isinstance(self.learner_, Wrapped):
-            coded = {feature.name for feature in features}
-            features += [x.feature for x in self.learner_.inputs if x.feature.name not in coded]
-        return features
+            others = {each.feature.name: each.feature for each in self.learner_.inputs}
+            features = [x for x in features if others.pop(x.name, None) or self.memberships_]
+        self.n_coded_ = len(features)
+        return [*features, *others.values()]
 
     def _adjust(self, fits: AdjustmentFits, training: Training, aim: float) -> str:
         """Find the multipliers. Returns what to say if they do not meet the limit."""

@@ -1,6 +1,6 @@
 """A model's unfairness as one number, for whatever has to steer by it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -111,20 +111,34 @@ class Gauge:
     ) -> None:
         self.criterion, self.attributes, self.target = criterion, attributes, target
         self._strata = strata
-        # A clinic or a household may span groups, and only its rows in one group add to its error.
-        self._people = [
-            target.person
-            if target.person is None or attribute.values is not None
-            else crossed(target.person, attribute.codes)
-            for attribute in attributes
-        ]
+        self._people = [self._clusters(attribute) for attribute in attributes]
         self._actual = target.matrix().astype(np.uint8) if target.n_classes else None
+
+    def _clusters(self, attribute: Attribute) -> Array | None:
+        """The sets of one person's rows that enter the same figure.
+
+        A clinic may span groups, and a rate may be among one outcome.
+        """
+        person = self.target.person
+        if person is not None and attribute.values is None:
+            person = crossed(person, attribute.codes)
+        if (
+            person is not None
+            and self.target.n_classes == 2
+            and None not in concerned_outcomes(self.criterion)
+        ):
+            person = crossed(person, self.target.values)
+        return person
 
     def read(self, scores: Array, decisions: Array | None) -> Contrasts:
         """Both have the shape (rows, outputs); there are no decisions in regression."""
         found = [(np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
         for position, attribute in enumerate(self.attributes):
-            quantities = audited_quantities(self.target, scores, decisions)
+            quantities: Iterable[Array] = (
+                scores if decisions is None or not self.on_decisions else decisions
+            ).T
+            if self.criterion in ("error_parity", "predictive_parity"):
+                quantities = audited_quantities(self.target, scores, decisions)
             weights = clustered(self.target.weight, self._people[position], quantities)
             if self.criterion == S_CORRELATION:
                 parts = self._taus(attribute, scores, weights)

@@ -6,13 +6,22 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.families import Likelihood, Point
 from fairdial.stats.glm import Problem
 
+_LEAST_WEIGHT = 1e-7
+"""Less is as none: so steep a penalty would drown the deviance in rounding."""
+
 
 def deweighted_ridge(
     likelihood: Likelihood, weights: Array, alpha: float = 0.0, start: Point | None = None
 ) -> Point:
-    """Penalise each column by (1/w − 1)·h·Σ η², for weights above 0."""
+    """Penalise each column by (1/w − 1)·h·Σ η². The terms of a column of weight 0 stay at 0."""
     design, curvature = likelihood.design, likelihood.curvature
-    deweighting = design.spread_penalty(1 / np.maximum(weights, 1e-12) - 1)
+    kept, terms = weights >= _LEAST_WEIGHT, None
+    deweighting = design.spread_penalty(1 / np.where(kept, weights, 1) - 1)
     ordinary = design.ordinary_penalty(np.full(len(weights), alpha)) + likelihood.prior
     penalty = deweighting.across(curvature) + ordinary.across(np.eye(len(curvature)))
-    return Problem(likelihood, penalty, design.redundancy(deweighting + ordinary)).solve(start)
+    if not kept.all():
+        terms = np.concatenate([[0], *(design.terms[j] for j in np.flatnonzero(kept))])
+        if start is not None:
+            start = likelihood.at(start.coefficients * np.isin(np.arange(design.size), terms))
+    pins = design.redundancy(deweighting + ordinary, None if terms is None else terms[1:])
+    return Problem(likelihood, penalty, pins, terms).solve(start)

@@ -64,7 +64,7 @@ def _in_step(glimpse: Array, attribute: Array, groups: Array) -> Array:
     by_attribute = glimpse[:, np.argsort(attribute, kind="stable")]
     by_column = np.take_along_axis(groups + 0 * glimpse, np.argsort(glimpse, kind="stable"), axis=1)
     scrambled = changes(groups) * (~np.isnan(glimpse)).mean(axis=1)
-    return (changes(by_attribute) <= 0.6 * changes(glimpse)) | (
+    return (changes(by_attribute) <= 0.6 * changes(glimpse) + 2) | (
         changes(by_column) <= 0.6 * scrambled
     )
 
