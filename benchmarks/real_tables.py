@@ -78,7 +78,7 @@ def against_peers(case, data, trees=500):
     train, test = next(GroupShuffleSplit(1, test_size=0.3, random_state=0).split(X, y, people))
     found = {}
     for method, kinds in METHODS.items():
-        if case.task == "multiclass" and method == "bounded-correlation":
+        if case.task == "multiclass" and method in ("bounded-correlation", "adjusted"):
             continue
         options = DIAL_OFF.get(method, {}) | ({"n_estimators": trees} if method == "forest" else {})
         ours = kinds[case.task == "regression"](

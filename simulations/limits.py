@@ -13,14 +13,15 @@ import fairdial as fd
 
 PEOPLE = 200_000
 CASES = [
-    # criterion, limit, sample size, two groups only, comfortably reachable
-    ("demographic_parity", 0.05, 4000, True, True),
-    ("demographic_parity", 0.09, 4000, False, True),
-    ("equalized_odds", 0.12, 4000, True, True),
-    ("s_correlation", 0.05, 4000, False, True),
-    ("demographic_parity", 0.06, 3000, False, False),
-    ("demographic_parity", 0.04, 3000, False, False),
-    ("equal_opportunity", 0.03, 3000, True, False),
+    # criterion, limit, people, two groups only, rows a person
+    ("demographic_parity", 0.05, 4000, True, 1),
+    ("demographic_parity", 0.09, 4000, False, 1),
+    ("equalized_odds", 0.12, 4000, True, 1),
+    ("s_correlation", 0.05, 4000, False, 1),
+    ("demographic_parity", 0.06, 3000, False, 1),
+    ("demographic_parity", 0.04, 3000, False, 1),
+    ("equal_opportunity", 0.03, 3000, True, 1),
+    ("demographic_parity", 0.08, 1000, True, 4),
 ]
 
 
@@ -32,7 +33,15 @@ def true_unfairness(model, people, criterion):
     return audit.criteria.set_index("criterion")["gap"][criterion]
 
 
-def repeat(criterion, limit, size, two_groups, repeats, methods=None):
+def revisited(people, visits, seed):
+    """So many rows for each person, which differ only in a column that is noise."""
+    if visits == 1:
+        return people
+    rows = people.loc[people.index.repeat(visits)].reset_index(names="who")
+    return rows.assign(application_hour=np.random.default_rng(seed).integers(24, size=len(rows)))
+
+
+def repeat(criterion, limit, size, two_groups, repeats, methods=None, visits=1):
     """The chosen model's unfairness in the population, for each repeat; NaN if none was chosen."""
 
     def draw(n, seed):
@@ -42,7 +51,8 @@ def repeat(criterion, limit, size, two_groups, repeats, methods=None):
     people, found = draw(PEOPLE, 10**6), []
     for seed in range(repeats):
         result = fd.tradeoff(
-            draw(size, seed),
+            revisited(draw(size, seed), visits, seed),
+            person="who" if visits > 1 else None,
             sensitive="race",
             outcome="repaid",
             criterion=criterion,
@@ -60,16 +70,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=50)
     repeats, rows = parser.parse_args().repeats, []
-    runs = Parallel(n_jobs=-1)(delayed(repeat)(*case[:4], repeats) for case in CASES)
-    for (criterion, limit, size, two_groups, comfortable), found in zip(CASES, runs, strict=True):
+    runs = Parallel(n_jobs=-1)(
+        delayed(repeat)(*case[:4], repeats, visits=case[4]) for case in CASES
+    )
+    for (criterion, limit, size, two_groups, visits), found in zip(CASES, runs, strict=True):
         chosen = found[~np.isnan(found)]
         rows.append(
             {
                 "criterion": criterion,
                 "limit": limit,
-                "rows": size,
+                "people": size,
                 "groups": 2 if two_groups else 3,
-                "comfortable": comfortable,
+                "rows each": visits,
                 "chosen": len(chosen) / repeats,
                 "met": np.mean(chosen <= limit) if len(chosen) else np.nan,
                 "mean": chosen.mean() if len(chosen) else np.nan,

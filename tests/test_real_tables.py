@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from benchmarks import real_tables
 from fairdial.cli.main import run
@@ -17,7 +18,8 @@ def test_every_estimator_and_the_search_on_every_table(case, data_path):
     data = case.table()
     if not case.person and len(data) > MOST_ROWS:
         data = data.sample(MOST_ROWS, random_state=0)
-    excess = real_tables.against_peers(case, data, trees=60)
+    with threadpool_limits(1):  # the peers' spinning threads would starve the other tests
+        excess = real_tables.against_peers(case, data, trees=60)
     assert max(excess.values()) < 1, excess
     found = real_tables.search(case, data)
     assert np.isfinite(found.candidates[["loss", "unfairness", "cost"]]).all(axis=None)

@@ -165,8 +165,8 @@ class AdjustedClassifier(Classifier, _Adjusted):
     Parameters
     ----------
     estimator
-        Any classifier with `predict_proba`. Default: histogram gradient boosting. A pipeline gets
-        the raw columns, and a bare estimator coded numbers; neither gets S.
+        Any classifier with `predict_proba`. Default: histogram gradient boosting. It gets the raw
+        columns, pandas categoricals or coded numbers, by what it says it takes; never S.
     sensitive
         Columns of X.
     limit
@@ -181,13 +181,15 @@ class AdjustedClassifier(Classifier, _Adjusted):
         Smaller groups do not steer.
     cv, random_state
         The number of folds, and their seed.
-    categorical, threshold, positive
+    categorical, person, threshold, positive
         As in `DeweightedForestClassifier`.
 
     Attributes
     ----------
     unfairness_, supported_limit_, limit_met_
         Out of fold: the unfairness, the same with its margin, and whether that is within the limit.
+    gap_
+        As in `FairRidgeClassifier`, but out of fold and among the steering groups.
     """
 
     criterion: str = "demographic_parity"

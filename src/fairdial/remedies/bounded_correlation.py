@@ -57,13 +57,15 @@ class BoundedCorrelationClassifier(Classifier, _BoundedCorrelation):
         Columns of X. Each group's indicator is bounded, or the column itself if continuous.
     unfairness
         The largest Pearson correlation of the predictions allowed, in size, on the training rows.
-    alpha, categorical, threshold, positive
+    alpha, categorical, person, threshold, positive
         As in `DeweightedRidgeClassifier`.
 
     Attributes
     ----------
     unfairness_
         The largest correlation reached.
+    gap_
+        As in `FairRidgeClassifier`.
     coefficients_
         As in `DeweightedRidgeClassifier`.
     """

@@ -178,13 +178,16 @@ class FairRidgeClassifier(Classifier, _FairRidge):
         S's level without a coefficient (default: the largest), or a dict by attribute.
     alpha
         Ordinary ridge on the standardised residuals.
-    categorical, threshold, positive
+    categorical, person, threshold, positive
         As in `DeweightedForestClassifier`.
 
     Attributes
     ----------
     unfairness_, penalty_
         The unfairness reached, and the λ that reached it.
+    gap_
+        The gap between groups that remains on the training rows: in the share selected, or in the
+        mean prediction.
     coefficients_
         A table by term. Those of the other columns multiply their residuals from S.
     """

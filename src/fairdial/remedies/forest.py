@@ -81,6 +81,8 @@ class DeweightedForestClassifier(Classifier, _Forest):
         A dict of weights in [0, 1] by column, or one weight for all of `proxies`.
     categorical
         Numeric columns that hold codes.
+    person
+        The column of X that tells which rows belong to one person. Never a feature.
     n_estimators, min_samples_split, random_state, n_jobs
         As in scikit-learn. The forest is the same for any `n_jobs`.
     max_features

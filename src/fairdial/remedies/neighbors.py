@@ -52,7 +52,7 @@ class DeweightedNeighborsClassifier(Classifier, _Neighbors):
 
     Parameters
     ----------
-    sensitive, deweight, proxies, categorical, threshold, positive
+    sensitive, deweight, proxies, categorical, person, threshold, positive
         As in `DeweightedForestClassifier`.
     n_neighbors
         A `sample_weight` of 3 fills three of these places.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairdial.errors import InputError, plural, quoted
 from fairdial.results.base import WARNING
-from fairdial.stats.arrays import Array, run_starts, sample_rows, sum_by
+from fairdial.stats.arrays import Array, sample_rows, sum_by
 from fairdial.stats.columns import Columns
 from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature
@@ -212,18 +212,18 @@ def _refined(codes: Array, array: Array | pd.Series) -> Array:
 
 
 def _probes_recur(arrays: list[Array]) -> bool:
-    """A quick way out for nearly all tables: few other rows share the values of some probes."""
+    """A quick way out for nearly all tables: few of some probed rows have a twin."""
     probes = sample_rows(len(arrays[0]), _PROBES)
     probed = np.sort([array[probes] for array in arrays], axis=1)
-    rows: Array | slice = slice(None)
-    for j in np.argsort(-(np.diff(probed, axis=1) > 0).sum(axis=1), kind="stable")[:4]:
-        known = pd.Index(probed[j][run_starts(probed[j]) & ~np.isnan(probed[j])], float)
-        values = arrays[j][rows].astype(float, copy=False)
-        matching = np.flatnonzero((known.get_indexer(values) >= 0) | np.isnan(values))
-        rows = matching if isinstance(rows, slice) else rows[matching]
-        if len(rows) < min(1.2 * len(probes), len(arrays[0])):
-            return False
-    return True
+    richest = np.argmax((probed[:, 1:] > probed[:, :-1]).sum(axis=1))
+    known = pd.Index(pd.unique(probed[richest]), float)
+    rows = np.flatnonzero(known.get_indexer(arrays[richest].astype(float, copy=False)) >= 0)
+    hashes = np.zeros(len(rows), np.uint64)
+    for array in arrays:
+        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + (array[rows] + 0.0).view(np.uint64)
+        hashes ^= hashes >> np.uint64(29)
+    codes = pd.factorize(hashes)[0]
+    return bool((np.bincount(codes)[codes[np.isin(rows, probes)]] > 1).mean() > 0.25)
 
 
 def is_rich(arrays: Sequence[Array], n_rows: int) -> bool:
