@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from fairdial.results.audit import Audit as Audit
     from fairdial.results.proxies import Proxies as Proxies
     from fairdial.results.tradeoff import Tradeoff as Tradeoff
-    from fairdial.search.scoring import best_within as best_within
+    from fairdial.search.refitting import best_within as best_within
     from fairdial.search.scoring import make_scorer as make_scorer
     from fairdial.search.tradeoff import tradeoff as tradeoff
     from fairdial.tables.reader import read_table as read_table
@@ -59,7 +59,8 @@ _MODULES = {
     "results.audit": ["Audit"],
     "results.proxies": ["Proxies"],
     "results.tradeoff": ["Tradeoff"],
-    "search.scoring": ["best_within", "make_scorer"],
+    "search.refitting": ["best_within"],
+    "search.scoring": ["make_scorer"],
     "search.tradeoff": ["tradeoff"],
     "tables.reader": ["read_table"],
 }

@@ -90,6 +90,22 @@ def test_a_repeated_identifier_is_recognised(name, values, dropped):
     assert (training.target.person[6:300] == training.target.person[6:300:6].repeat(6)).all()
 
 
+@pytest.mark.parametrize("name", ["first_birth", "subject", "job", "home_zip"])
+def test_an_ordinary_column_is_no_identifier(name):
+    rng, who = np.random.default_rng(0), np.repeat(np.arange(60), 30)
+    race = rng.choice(list("ab"), 60)[who]
+    X = pd.DataFrame({"race": race, "x": rng.normal(size=1800)})
+    X[name] = {
+        "first_birth": np.where(race == "a", rng.integers(18, 42, size=1800), np.nan),
+        "subject": rng.integers(30, size=1800).astype(str),
+        "job": [f"J{k}" for k in who // 2],
+        "home_zip": [f"Z{k}" for k in who],
+    }[name]
+    training = read(X)
+    assert name in training.candidates
+    assert training.target.person is None
+
+
 def test_no_public_table_but_the_panel_has_repeated_people(table):
     attributes = {
         "credit_data": "Marital",

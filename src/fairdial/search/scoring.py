@@ -1,7 +1,6 @@
 """Fairness inside scikit-learn's own searches."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -71,7 +70,6 @@ class _Scorer:
         y: Any,
         sensitive: Any = None,
         given: Any = None,
-        **unused: Any,
     ) -> float:
         table = open_features(X)
         attributes = _columns(table, self.sensitive, sensitive, "sensitive")
@@ -203,51 +201,3 @@ def make_scorer(
     return _Scorer(
         criterion, sensitive, given, positive, threshold, min_group_size, allow_sensitive
     )
-
-
-@dataclass(frozen=True)
-class _BestWithin:
-    limit: float
-    score: str | None
-    unfairness: str | None
-
-    def __call__(self, results: Mapping[str, Any]) -> int:
-        prefix = "mean_test_"
-        means = {
-            k.removeprefix(prefix): np.asarray(v)
-            for k, v in results.items()
-            if k.startswith(prefix)
-        }
-        fair = [self.unfairness] if self.unfairness else self._guess(means)
-        useful = [self.score] if self.score else [name for name in means if name not in fair]
-        if len(fair) != 1 or len(useful) != 1 or not {*fair, *useful} <= set(means):
-            raise InputError(
-                "best_within needs one scorer of utility and one from make_scorer, and the "
-                f"search has {listing(means)}. Give scoring= a dict of both, and name them with "
-                "score= and unfairness=."
-            )
-        unfairness, score = -means[fair[0]], means[useful[0]]
-        unfairness = np.where(np.isnan(score), np.nan, unfairness)
-        if np.isnan(unfairness).all():
-            raise InputError("No candidate could be scored. The search's warnings say why.")
-        within = unfairness <= self.limit
-        if not within.any():
-            raise InputError(
-                f"No candidate is within limit={self.limit:g}; the least unfair has "
-                f"{np.fmin.reduce(unfairness):.3g}. Raise the limit, or widen the grid."
-            )
-        return int(np.argmax(np.where(within, score, -np.inf)))
-
-    def _guess(self, means: dict[str, Array]) -> list[str]:
-        negated = [name for name in means if name != self.score and not (means[name] > 0).any()]
-        words = ("fair", "parity", "gap", *STEERING_CRITERIA)
-        return [name for name in negated if any(word in name.lower() for word in words)] or negated
-
-
-def best_within(limit: float, *, score: str | None = None, unfairness: str | None = None) -> Any:
-    """A `refit=` rule: the best mean score whose mean unfairness is within the limit.
-
-    `score` and `unfairness` are keys of the search's `scoring` dict, needed only where it cannot
-    be told which is which. If no candidate is within the limit, the search fails and says so.
-    """
-    return _BestWithin(check_number("limit", limit, 0), score, unfairness)

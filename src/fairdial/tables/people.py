@@ -15,16 +15,28 @@ from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import Grouping
 from fairdial.tables.labels import as_labels
-from fairdial.tables.screening import FEWEST_SCREENED, named_as_identifier
+from fairdial.tables.screening import FEWEST_SCREENED, name_words, named_as_identifier
 from fairdial.tables.table import name_key
 from fairdial.tables.values import FEW_VALUES
 
+_NUMBER = "(id|no|nr|num|number|key|code|name|ref|address)"
 _PERSONAL_NAME = re.compile(
-    "(person|customer|cust|client|patient|applicant|candidate|employee|member|user|subject|student"
-    "|participant|respondent|borrower|household|account|email|phone)"
-    "(id|no|nr|num|number|key|code|name|ref|address)?|id|pid|uid|uuid|ssn|mrn|(full)?name"
+    "(person|customer|cust|client|patient|applicant|candidate|employee|user|participant|respondent"
+    f"|borrower|email|phone){_NUMBER}?|(member|subject|student|household|account){_NUMBER}"
+    "|id|pid|uid|uuid|ssn|mrn|fullname"
 )
-_PLACE_NAME = re.compile("zip|post(al)?code|tract|block|county|city|town|district|neighbo")
+_PLACES = (
+    "zip",
+    "postcode",
+    "postal",
+    "tract",
+    "block",
+    "county",
+    "city",
+    "town",
+    "district",
+    "neighbo",
+)
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _MOST_ROWS = 100
 """A column with more rows a value, on average, is no identifier unless its name says so."""
@@ -121,7 +133,11 @@ def _as_people(
 ) -> tuple[Array, bool] | None:
     """If a column tells people apart: each row's person, and whether it says nothing more."""
     values, key, n = columns.arrays[position], name_key(feature.name), columns.n_rows
-    if n < FEWEST_SCREENED or feature.kind == "date" or _PLACE_NAME.search(key):
+    if n < FEWEST_SCREENED or feature.kind == "date":
+        return None
+    if key.startswith(_PLACES) or any(
+        word.startswith(_PLACES) for word in name_words(feature.name)
+    ):
         return None
     personal, labelled = bool(_PERSONAL_NAME.fullmatch(key)), True
     if feature.kind == "category":
@@ -152,7 +168,7 @@ def _as_people(
         return None
     if not personal and (
         n > _MOST_ROWS * distinct
-        or not _is_personal(values, attributes, others, np.arange(n), True)
+        or not _is_personal(values, attributes, others, sample_rows(n, n), sure=True)
     ):
         return None
     return codes, labelled or np.nanmax(values) - np.nanmin(values) == distinct - 1
@@ -163,8 +179,9 @@ def _is_personal(
 ) -> bool:
     """Whether rows of equal value agree in an attribute, or in most of three or more `others`.
 
-    Unless it has to be `sure`, a few pairs more that disagree are put down to chance.
+    The `rows` are shuffled. Unless it has to be `sure`, what they cannot rule out is true.
     """
+    rows = rows[~np.isnan(values[rows])]
     order = rows[np.argsort(values[rows])]
     paired = np.flatnonzero(values[order[1:]] == values[order[:-1]])
     first, second = order[paired], order[paired + 1]

@@ -37,9 +37,12 @@ def find_identifiers(
     return found
 
 
+def name_words(name: Hashable) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(name))]
+
+
 def named_as_identifier(name: Hashable) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(name))
-    return any(word.lower() in _ID_WORDS for word in words)
+    return not _ID_WORDS.isdisjoint(name_words(name))
 
 
 def _is_identifier(feature: Feature, array: Array, counters: bool) -> bool:

@@ -13,7 +13,8 @@ from fairdial.errors import InputError, listing, quoted
 from fairdial.remedies.base import Remedy
 from fairdial.remedies.training import Training
 from fairdial.remedies.wrapping import needs
-from fairdial.remedies.wrapping.fitting import no_probabilities, raw_input
+from fairdial.remedies.wrapping.fitting import no_probabilities
+from fairdial.remedies.wrapping.inputs import raw_input
 from fairdial.remedies.wrapping.model import Form, Input, Wrapped
 from fairdial.results.base import WARNING
 from fairdial.tables.copies import copy_notes
