@@ -48,13 +48,36 @@ def test_a_shifted_file_is_refused_before_any_output(fairdial, predict, loans, s
         fd.load_model("m.fairdial").predict(change(loans))
 
 
+@pytest.mark.parametrize(
+    ("change", "status", "said"),
+    [
+        (lambda d: d.assign(Height=d["Height"] / 2.54), 0, '100% of the numbers in "Height"'),
+        (lambda d: d.assign(Weight=d["Weight"] * 2.2), 0, '"Weight" are above'),
+        (lambda d: d.assign(TotChol=np.nan), 0, '"TotChol" is blank in every row'),
+        (lambda d: d.assign(HealthGen=None), 0, '"HealthGen" is blank in every row'),
+        (lambda d: d.assign(Age=d["Age"][:1]), 2, '"Age" is blank in 399 rows'),
+        (lambda d: d[:1].assign(Age=np.nan), 0, '"Age" is blank in 1 row,'),
+    ],
+)
+def test_units_and_blanks_on_nhanes(fairdial, predict, table, change, status, said):
+    data = table("nhanes.csv").drop(columns="WTINT2YR").sample(frac=1, random_state=0)
+    data[400:].to_csv("old.csv", index=False)
+    fairdial("fit old.csv --sensitive Race1 --outcome Diabetes --method ridge --save m.fairdial")
+    assert predict(data[:400]).err == ""
+    ran = predict(change(data[:400]))
+    assert ran.status == status
+    assert said in ran.err
+
+
 def test_other_people_are_not_another_scale(fairdial, predict, loans):
     loans["opened"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(loans.index % 700, "D")
     loans["deposit"] = np.where(loans.index % 3, np.nan, np.exp(loans["age"] / 8))
     loans.to_csv("loans.csv", index=False)
     fairdial(f"{FIT} --method ridge")
     sorted_blanks = loans.assign(age=loans["age"].mask(loans.index < 900))
-    for data in (loans.nlargest(100, "income"), loans.assign(deposit=np.nan), sorted_blanks):
+    for data in (loans.nlargest(100, "income"), sorted_blanks):
+        assert predict(data).status == 0
+    for data in (loans.nlargest(400, "income"), loans.assign(deposit=np.nan), loans[:30]):
         assert (predict(data).status, predict(data).err) == (0, "")
     later = predict(loans.assign(opened=loans["opened"] + pd.Timedelta(days=9000), browser="watch"))
     assert later.status == 0

@@ -21,6 +21,7 @@ RACES = {
     "typos": mistyped,
     "slips": lambda race: race.mask(race.index % 70 == 0, "Other"),
     "blanks": lambda race: race.mask(race.index % 3 == 0),
+    "declined": lambda race: race.mask(race.index % 12 == 0, "Declined"),
     "indicator": lambda race: race == "Caucasian",
     "small indicator": lambda race: 1.0 * (race == "Native American"),
     "finer": lambda race: race + (race.index % 2).astype(str),

@@ -284,3 +284,67 @@ def test_a_raw_pipeline_gets_levels_as_training_spelt_them(loans):
     retyped = X.assign(young=X["age"] < 40, employment=X["employment"].str.upper())
     with warnings.catch_warnings(action="error"):
         assert_array_equal(model.predict_proba(retyped), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("labels", [(False, True), ("No", "Yes"), ("late", "paid")])
+def test_a_formula_on_labels_models_the_first(loans, labels):
+    X, y = loans
+    y = y.map(dict(zip(("No", "Yes"), labels, strict=True)))
+    fit = smf.glm("y ~ age + debt_ratio", X.assign(y=y), family=sm.families.Binomial()).fit()
+    assert_allclose(plain(fit, prefit=True).fit(X, y).predict_proba(X)[:, 0], fit.predict(X))
+
+
+def test_a_fitted_model_that_runs_backwards_is_refused(loans):
+    X, y = loans
+    fit = logistic().fit(X[NUMBERS], 1 * (y == "No"))
+    with pytest.raises(fd.InputError, match="runs backwards"):
+        fd.AdjustedClassifier(fit, sensitive="race", prefit=True).fit(X, y)
+
+
+def test_blanks_that_a_fitted_model_cannot_score_are_named(loans, tmp_path):
+    X, y = loans
+    fit = smf.logit("y ~ age + debt_ratio", X.assign(y=1 * (y == "Yes"))).fit(disp=0)
+    model = plain(fit, prefit=True).fit(X, y)
+    with pytest.raises(fd.InputError, match='3 rows with blanks, in "age"'):
+        model.predict(X.assign(age=X["age"][3:]))
+    with pytest.raises(fd.InputError, match="statsmodels fit cannot be saved"):
+        fd.save_model(model, tmp_path / "m")
+
+
+@pytest.mark.parametrize("inner", [lgb(), xgb(enable_categorical=True)])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda x: GridSearchCV(x, {"max_depth": [2]}, cv=2),
+        lambda x: CalibratedClassifierCV(x, cv=2),
+    ],
+)
+def test_a_fitted_wrapper_gets_its_categories(loans, wrap, inner):
+    X, y = loans
+    coded = X[FEATURES].astype({"employment": "category", "postcode": "category"})
+    fit = wrap(inner).fit(coded, 1 * (y == "Yes"))
+    assert_allclose(
+        plain(fit, prefit=True).fit(X, y).predict_proba(X), fit.predict_proba(coded), atol=1e-6
+    )
+
+
+def test_constraints_in_a_grid_or_by_name(loans):
+    X, y = loans
+    with pytest.raises(fd.InputError, match="goes by position"):
+        plain(GridSearchCV(xgb(), {"monotone_constraints": [MONOTONE]}, cv=2)).fit(X, y)
+    named = xgb(monotone_constraints={"debt_ratio": 1})
+    model = plain(named).fit(X, y)
+    scores = [model.predict_proba(X[:50].assign(debt_ratio=x))[:, 1] for x in (0.1, 0.3, 0.5)]
+    assert (np.diff(scores, axis=0) >= 0).all()
+    assert not any("monotone" in note for note in model.notes_)
+    model.set_params(estimator=xgb(monotone_constraints={"debt_ratio": -1}), limit=0.1, cv=2)
+    assert "need not be monotone" in model.fit(X, y).notes_[0]
+
+
+def test_the_search_says_that_it_fits_a_fitted_estimator_again(loans):
+    X, y = loans
+    fit = logistic().fit(X[["age"]], y)
+    found = fd.tradeoff(
+        X.assign(y=y), sensitive="race", outcome="y", estimator=fit, methods="ridge"
+    )
+    assert any("came fitted" in note for note in found.notes)

@@ -155,3 +155,36 @@ def test_the_hunt_does_not_recover_a_group_by_remembering_people():
     found = fd.find_proxies(data, sensitive="race", person=who)
     assert found.suggested == []
     assert found.together["low"].item() < 0.5 < found.together["high"].item()
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3])
+def test_a_few_repeated_rows_stay_with_their_twins(table, share):
+    credit = table("credit_data.csv")
+    credit = credit[~credit.drop(columns="Status").duplicated()]
+    again = credit.sample(frac=share, random_state=0)
+    data = pd.concat([credit, again])
+    person = read(
+        data.drop(columns="Status"), 1 * (data["Status"] == "good"), "Marital"
+    ).target.person
+    assert pd.Series(person).groupby(data.index).nunique().max() == 1
+    assert person.max() + 1 == len(credit)
+
+
+def test_a_few_addresses_are_no_levels(table):
+    wages = table("wage_panel.csv")
+    person = wages.pop("person")
+    wages["contact"] = ("p" + person.astype(str) + "@example.org")[:120]
+    assert "contact" not in read(wages).candidates
+
+
+def test_counts_are_people_to_the_models_that_draw_rows(table):
+    counts = table("berkeley.csv")
+    X, y = counts[["gender", "department"]], counts["decision"] == "Admitted"
+    people = counts.index.repeat(counts["applicants"])
+    for model in (fd.DeweightedForestClassifier(), fd.AdjustedClassifier(limit=0.12)):
+        model.set_params(sensitive="gender", random_state=0)
+        expected = clone(model).fit(X.loc[people], y.loc[people]).predict_proba(X)
+        assert (model.fit(X, y, counts["applicants"]).predict_proba(X) == expected).all()
+    forest = fd.DeweightedForestClassifier(sensitive="gender", n_estimators=5)
+    scores = forest.fit(X, y, 10**6 * counts["applicants"]).predict_proba(X)[:, 1]
+    assert scores[X["department"] == "F"] == pytest.approx(46 / 714, abs=0.005)

@@ -87,7 +87,7 @@ class Scoring:
 
     @property
     def notes(self) -> list[str]:
-        return [*self._reader.notes, *(WARNING + text for text, _ in self._shift.findings())]
+        return [*self._reader.notes, *(WARNING + x.text for x in self._shift.findings())]
 
 
 def _written_kind(feature: Feature) -> Kind | None:

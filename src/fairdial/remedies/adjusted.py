@@ -16,6 +16,7 @@ from fairdial.remedies.steering import check_criterion, steering_attributes
 from fairdial.remedies.training import Training
 from fairdial.remedies.wrapping import needs
 from fairdial.remedies.wrapping.model import Wrapped
+from fairdial.remedies.wrapping.positions import is_monotone
 from fairdial.results.base import WARNING
 from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
@@ -35,6 +36,8 @@ class _Adjusted(Remedy):
     min_group_size: int = 100
     cv: int = 5
     random_state: Any = None
+
+    draws_rows = True
 
     def __sklearn_clone__(self) -> Any:
         # Fitting never changes `estimator`, and not every model can be cloned.
@@ -107,6 +110,11 @@ class _Adjusted(Remedy):
         # The user's model may take columns that ours leave out, such as free text.
         features, others = training.features, {}
         if isinstance(self.learner_, Wrapped):
+            if self.memberships_ and is_monotone(self.learner_.estimator):
+                training.notes.append(
+                    f"{WARNING}the estimator's monotone constraints do not bind the adjustment, so "
+                    "the adjusted score need not be monotone."
+                )
             others = {each.feature.name: each.feature for each in self.learner_.inputs}
             features = [x for x in features if others.pop(x.name, None) or self.memberships_]
         self.n_coded_ = len(features)

@@ -13,7 +13,7 @@ from fairdial.process import keeping_warning_filters
 from fairdial.remedies.training import Training
 from fairdial.remedies.wrapping.fitting import fit_wrapped
 from fairdial.remedies.wrapping.model import Wrapped
-from fairdial.remedies.wrapping.prefit import adopt, is_frozen
+from fairdial.remedies.wrapping.prefit import adopt, is_frozen, refuse_reversed
 from fairdial.stats.adjustment import Adjuster, adjust
 from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.boosting import Boosted, boost
@@ -147,7 +147,10 @@ class AdjustmentFits:
                 self._wrapped(train).predict(training.table, training.table_rows(test))
                 for train, test in progress.track(folds, "Fitting the estimator", len(folds))
             )
-        return facing(self._in_order(parts), self._positive)
+        scores = self._in_order(parts)
+        if self.adopted is not None:
+            refuse_reversed(self.adopted, scores, training.target)
+        return facing(scores, self._positive)
 
     @cached_property
     def adjuster(self) -> Adjuster:

@@ -25,7 +25,7 @@ from fairdial.stats.gauge import Attribute, decide
 from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label
-from fairdial.tables.shift import FEWEST_ROWS, Shift
+from fairdial.tables.shift import DOUBTFUL, FEWEST_ROWS, Shift
 from fairdial.tables.table import Table
 
 T = TypeVar("T")
@@ -51,6 +51,8 @@ class Remedy(BaseEstimator):
     """Whether the fitted model contains its training rows."""
     rare_from: ClassVar[int] = 0
     """A table of fewer rows keeps the values that few people have."""
+    draws_rows: ClassVar[bool] = False
+    """Whether it draws rows into bags or folds, so that a count has to be many rows."""
 
     @keeping_warning_filters
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -72,7 +74,7 @@ class Remedy(BaseEstimator):
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        return read_training(
+        training = read_training(
             X,
             y,
             sample_weight,
@@ -82,6 +84,7 @@ class Remedy(BaseEstimator):
             classes=is_classifier(self),
             rare_from=self.rare_from,
         )
+        return training.spread() if self.draws_rows else training
 
     def _check(self, training: Training) -> None:
         """What a classifier or regressor does before the method's own fit."""
@@ -100,8 +103,9 @@ class Remedy(BaseEstimator):
         if columns.n_rows >= FEWEST_ROWS:
             shift = Shift(self._coded_features)
             shift.add(table, columns)
-            for fault in shift.faults:
-                warnings.warn(fault, stacklevel=3)
+            for finding in shift.findings():
+                if finding.level >= DOUBTFUL:
+                    warnings.warn(finding.text, stacklevel=3)
         return self._scores(table, columns)
 
     @property

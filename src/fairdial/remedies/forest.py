@@ -28,6 +28,8 @@ class _Forest(Deweighted):
     random_state: Any = None
     n_jobs: int | None = -1
 
+    draws_rows = True
+
     def _fit_weighted(self, training: Training, weights: Array) -> None:
         check_jobs(self.n_jobs)
         grown = grow_forest(

@@ -100,6 +100,11 @@ def _with_skops(estimator: Any) -> bytes:
     import skops.io
 
     name = type(estimator).__name__
+    if type(estimator).__module__.startswith("statsmodels."):
+        raise InputError(
+            "A statsmodels fit cannot be saved without running code on opening. To save the "
+            "adjusted model, fit the same regression with scikit-learn."
+        )
     try:
         content = skops.io.dumps(estimator)
         doubted = skops.io.get_untrusted_types(data=content)

@@ -17,17 +17,19 @@ from fairdial.stats.people import FEWEST_PEOPLE, count_people
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
 from fairdial.tables.groups import Grouping, as_groupings, check_group_count
-from fairdial.tables.people import People, is_rich
+from fairdial.tables.people import People
 from fairdial.tables.rare import forget_rare, without_rare_labels
 from fairdial.tables.screening import find_leaks, leak_notes
 from fairdial.tables.selection import select_features
 from fairdial.tables.shift import with_usual
 from fairdial.tables.table import Table, as_list, matching_names
 from fairdial.tables.targets import as_target
+from fairdial.tables.twins import is_rich
 from fairdial.tables.values import as_weights, kind_of
 
 _LARGEST = 1e100
 """Sums of squares of larger numbers may overflow."""
+_MOST_SPREAD = 100_000
 _KEEP_NAMES = (
     'In a pipeline, earlier steps must keep the names: call set_output(transform="pandas") on it, '
     "and give a ColumnTransformer verbose_feature_names_out=False."
@@ -93,6 +95,17 @@ class Training:
             target=self.target.take(rows),
             groupings=[grouping.take(rows) for grouping in self.groupings],
         )
+
+    def spread(self) -> "Training":
+        """A table of counts with a row for each person or, if they are very many, for each few."""
+        target = self.target
+        if not target.counted or target.weight is None or target.person is not None:
+            return self
+        times = np.ceil(target.weight * min(_MOST_SPREAD / target.total, 1)).astype(np.intp)
+        spread = self.take(np.repeat(np.arange(len(times)), times))
+        weight = np.repeat(target.weight / times, times)
+        own = replace(spread.target, weight=None if (weight == 1).all() else weight)
+        return replace(spread, target=own)
 
     def select(self, kept: Array) -> "Training":
         """With these features alone."""

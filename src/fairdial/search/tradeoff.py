@@ -13,7 +13,7 @@ from fairdial.remedies.base import check_jobs, seed_of
 from fairdial.remedies.methods import METHODS
 from fairdial.remedies.steering import check_criterion, check_given, steering_attributes
 from fairdial.remedies.training import Training
-from fairdial.remedies.wrapping.prefit import is_frozen
+from fairdial.remedies.wrapping.prefit import is_fitted, is_frozen
 from fairdial.results.base import WARNING, ordered_notes
 from fairdial.results.tradeoff import Tradeoff
 from fairdial.search import dials, explaining, trials
@@ -135,6 +135,11 @@ def tradeoff(
     )
     if is_frozen(estimator):
         notes += _frozen_notes(bench, allow_sensitive)
+    elif is_fitted(estimator):
+        notes.append(
+            f"{WARNING}estimator= came fitted, but the baseline is a copy with its settings, "
+            "fitted on these rows and features. To keep the fit, wrap it in FrozenEstimator."
+        )
 
     found = hunt(
         training.features,

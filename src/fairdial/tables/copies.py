@@ -82,6 +82,8 @@ def _is_copy(values: Array, attribute: Array, numeric: bool, continuous: bool) -
     few = sizes[: max(FEW_VALUES, 2 * cells.max() + 2)].sum() >= 0.9 * len(codes)
     if few and (_determines(cells, codes) or _determines(codes, cells)):
         return True
+    if few and not continuous and _same_but_for_one(codes, cells):
+        return True
     if not numeric:
         return False
     if continuous:
@@ -94,12 +96,29 @@ def _is_copy(values: Array, attribute: Array, numeric: bool, continuous: bool) -
     return bool(beyond_chance and (spans[1:, 0] > spans[:-1, 1]).all())
 
 
-def _determines(given: Array, told: Array) -> bool:
-    """Whether nearly every row has the `told` that is commonest at its `given`."""
+def _same_but_for_one(first: Array, second: Array) -> bool:
+    """Whether each tells the other, apart from one small level such as "Declined"."""
+    for given, told in ((first, second), (second, first)):
+        sizes = np.bincount(given)
+        doubtful = np.argmax(sizes - _commonest(given, told))
+        pair = given[given != doubtful], told[given != doubtful]
+        if 4 * sizes[doubtful] <= len(given) and _determines(*pair) and _determines(*pair[::-1]):
+            return True
+    return False
+
+
+def _commonest(given: Array, told: Array) -> Array:
+    """For each `given`, how many rows have the `told` that is commonest there."""
     size = told.max() + 1
     pairs, counts = np.unique(given * size + told, return_counts=True)
     commonest = np.zeros(given.max() + 1, int)
     np.maximum.at(commonest, pairs // size, counts)
+    return commonest
+
+
+def _determines(given: Array, told: Array) -> bool:
+    """Whether nearly every row has the `told` that is commonest at its `given`."""
+    commonest = _commonest(given, told)
     # A value's first row is right whatever it holds.
     tested = len(told) - np.count_nonzero(commonest)
     wrong, guessing = len(told) - commonest.sum(), 1 - np.bincount(told).max() / len(told)

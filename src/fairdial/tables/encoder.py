@@ -20,14 +20,16 @@ from fairdial.tables.values import Kind, as_numbers, kind_of
 class Usual:
     """What a feature was like in training. `shift` works it out, and compares new rows with it."""
 
-    filled: bool
-    """Whether nearly every row had a value."""
+    filled: float
+    """The share of rows that had a value."""
     flags: bool = False
     """Whether it held only 0 and 1."""
     size: float | None = None
     """The median size of a number that is not 0."""
     bounds: tuple[float, float] | None = None
     """Sizes outside these are on another scale. For dates, they hold all of training's."""
+    span: tuple[float, float] | None = None
+    """Nearly all of a number's values lay between these."""
 
 
 @dataclass(frozen=True)

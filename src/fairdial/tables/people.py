@@ -9,21 +9,27 @@ import pandas as pd
 
 from fairdial.errors import InputError, plural, quoted
 from fairdial.results.base import WARNING
-from fairdial.stats.arrays import Array, sample_rows, sum_by
+from fairdial.stats.arrays import Array, sample_rows
 from fairdial.stats.columns import Columns
 from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import Grouping
 from fairdial.tables.labels import as_labels
-from fairdial.tables.screening import FEWEST_SCREENED, name_words, named_as_identifier
+from fairdial.tables.screening import (
+    FEWEST_SCREENED,
+    holds_addresses,
+    name_words,
+    named_as_identifier,
+)
 from fairdial.tables.table import name_key
+from fairdial.tables.twins import find_twins
 from fairdial.tables.values import FEW_VALUES
 
 _NUMBER = "(id|no|nr|num|number|key|code|name|ref|address)"
 _PERSONAL_NAME = re.compile(
     "(person|customer|cust|client|patient|applicant|candidate|employee|user|participant|respondent"
     f"|borrower|email|phone){_NUMBER}?|(member|subject|student|household|account){_NUMBER}"
-    "|id|pid|uid|uuid|ssn|mrn|fullname"
+    "|id|pid|uid|uuid|ssn|mrn|seqn|fullname"
 )
 _PLACES = (
     "zip",
@@ -37,14 +43,10 @@ _PLACES = (
     "district",
     "neighbo",
 )
-_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _MOST_ROWS = 100
 """A column with more rows a value, on average, is no identifier unless its name says so."""
 _MOST_DISTINCT = 0.95
 """An identifier with more values a row is not repeated: a few names recur by chance."""
-_MOST_TWINS, _PROBES = 50, 64
-_RARE_CHANCE = 0.02
-"""Columns are rich if a row would have fewer twins than this, were they independent."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,14 @@ def find_people(
     sizes = {name: codes.max() + 1 for name, (codes, _) in suspects.items()}
     if repeated := [name for name in suspects if sizes[name] <= _MOST_DISTINCT * columns.n_rows]:
         name = min(repeated, key=lambda x: (x not in identifiers, sizes[x]))
-        otherwise = " If it is a feature, name it in categorical=." if name in identifiers else ""
+        otherwise = (
+            "If it is a feature, name it in categorical=."
+            if name in identifiers
+            else "Until then it stays a feature, as it may be a measurement."
+        )
         notes.append(
             f"{WARNING}{quoted(name)} looks like a repeated identifier, so rows that share it were "
-            f"taken as one person's. Name the column of people with person=.{otherwise}"
+            f"taken as one person's. Name the column of people with person=. {otherwise}"
         )
         return People(suspects[name][0], identifiers, notes)
     arrays = [
@@ -99,11 +105,11 @@ def find_people(
         for feature, array in zip(features, columns.arrays, strict=True)
         if feature.name not in (*unique, *identifiers, *copies)
     ]
-    twins = _twins([*arrays, *(grouping.codes for grouping in groupings)], outcome)
+    twins = find_twins([*arrays, *(grouping.codes for grouping in groupings)], outcome)
     if twins is not None:
         notes.append(
-            f"Most rows have an exact twin, so they were taken as those of {twins.max() + 1:,} "
-            "people, whose rows stay together. If a column tells who is who, give it as person=."
+            f"More rows have an exact twin than chance explains, so the rows were taken as those "
+            f"of {twins.max() + 1:,} people. If a column tells who is who, give it as person=."
         )
     return People(twins, identifiers, notes)
 
@@ -143,8 +149,7 @@ def _as_people(
     if feature.kind == "category":
         if len(feature.levels) <= FEW_VALUES:
             return None
-        some = feature.levels[:: len(feature.levels) // 10]
-        personal |= sum(bool(_ADDRESS.fullmatch(str(level))) for level in some) > len(some) / 2
+        personal |= holds_addresses(feature)
         values = feature.known(values)
     elif (values[:FEWEST_SCREENED] % 1 > 0).any():
         return None
@@ -201,54 +206,3 @@ def _is_personal(
 
 def _differences(first: Array, second: Array) -> int:
     return int(((first != second) & ~(np.isnan(first) & np.isnan(second))).sum())
-
-
-def _twins(arrays: list[Array], outcome: Array | pd.Series | None) -> Array | None:
-    """A number for each set of equal rows, if most rows have a twin and chance is not why."""
-    n = len(arrays[0]) if arrays else 0
-    if n < FEWEST_SCREENED or not _probes_recur(arrays):
-        return None
-    codes = np.zeros(n, np.intp)
-    for array in arrays:
-        codes = _refined(codes, array)
-    sizes = np.bincount(codes)
-    if 2 * sizes[sizes > 1].sum() <= n or n > _MOST_TWINS * len(sizes):
-        return None
-    # Different people who happen to look alike have different outcomes.
-    if (
-        outcome is not None
-        and _refined(codes, outcome).max() > len(sizes) + 0.1 * (sizes > 1).sum()
-    ):
-        return None
-    return codes if is_rich(arrays, len(sizes)) else None
-
-
-def _refined(codes: Array, array: Array | pd.Series) -> Array:
-    own, found = pd.factorize(array, use_na_sentinel=False)
-    return pd.factorize(codes * len(found) + own)[0]
-
-
-def _probes_recur(arrays: list[Array]) -> bool:
-    """A quick way out for nearly all tables: few of some probed rows have a twin."""
-    probes = sample_rows(len(arrays[0]), _PROBES)
-    probed = np.sort([array[probes] for array in arrays], axis=1)
-    richest = np.argmax((probed[:, 1:] > probed[:, :-1]).sum(axis=1))
-    known = pd.Index(pd.unique(probed[richest]), float)
-    rows = np.flatnonzero(known.get_indexer(arrays[richest].astype(float, copy=False)) >= 0)
-    hashes = np.zeros(len(rows), np.uint64)
-    for array in arrays:
-        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + (array[rows] + 0.0).view(np.uint64)
-        hashes ^= hashes >> np.uint64(29)
-    codes = pd.factorize(hashes)[0]
-    return bool((np.bincount(codes)[codes[np.isin(rows, probes)]] > 1).mean() > 0.25)
-
-
-def is_rich(arrays: Sequence[Array], n_rows: int) -> bool:
-    """Whether the columns tell `n_rows` people apart, so that equal rows are not chance."""
-    twins = float(n_rows)
-    for array in arrays:
-        counts = sum_by(pd.factorize(array, use_na_sentinel=False)[0], 0)
-        twins *= ((counts / len(array)) ** 2).sum()
-        if twins < _RARE_CHANCE:
-            return True
-    return False

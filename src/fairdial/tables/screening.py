@@ -17,6 +17,7 @@ from fairdial.tables.values import FEW_VALUES
 FEWEST_SCREENED = 30
 """Fewer rows say too little about what a column is."""
 _ID_WORDS = {"id", "index", "key", "no", "nr", "num", "number", "row", "unnamed"}
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _LEAK_ROWS = 1500
 
 
@@ -45,7 +46,15 @@ def named_as_identifier(name: Hashable) -> bool:
     return not _ID_WORDS.isdisjoint(name_words(name))
 
 
+def holds_addresses(feature: Feature) -> bool:
+    """Whether most of a category's levels are e-mail addresses."""
+    some = [x for x in feature.levels[:: len(feature.levels) // 10 + 1] if x != MISSING]
+    return 2 * sum(bool(_ADDRESS.fullmatch(str(level))) for level in some) > len(some)
+
+
 def _is_identifier(feature: Feature, array: Array, counters: bool) -> bool:
+    if holds_addresses(feature):
+        return True
     if len(array) < FEWEST_SCREENED or feature.kind == "date":
         return False
     if feature.kind == "category":

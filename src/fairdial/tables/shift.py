@@ -1,11 +1,13 @@
 """Whether new rows look like those that a model was fitted on."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fairdial.errors import plural, quoted
+from fairdial.results.base import MISSING
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.stats.people import FEWEST_PEOPLE
@@ -19,14 +21,24 @@ _SAMPLED = 2000
 _FACTOR, _TAIL = 8, 0.025
 """Another scale is this many times the usual size, or as small a part, and in the outer tails."""
 _NEARLY_ALWAYS = 0.95
+_FEWEST_TELLING = 20
 _MONTH = 30
+
+NEW, DOUBTFUL, GRAVE = range(3)
+"""What time brings anyway; what may be a mistake; and what is one, nearly always."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    level: int
 
 
 def with_usual(feature: Feature, coded: Array) -> Feature:
     """The feature with what is usual in its training rows, rounded so that it is nobody's own."""
     values = feature.known(coded[:: len(coded) // _SAMPLED + 1])
     known = values[~np.isnan(values)]
-    usual = Usual(filled=len(known) >= _NEARLY_ALWAYS * len(values))
+    usual = Usual(filled=math.floor(100 * len(known) / len(values)) / 100)
     if feature.kind == "date" and len(known):
         first, last = known.min() // _MONTH, known.max() // _MONTH + 1
         usual = replace(usual, bounds=(float(first * _MONTH), float(last * _MONTH)))
@@ -36,8 +48,17 @@ def with_usual(feature: Feature, coded: Array) -> Feature:
         if len(sizes) >= FEWEST_PEOPLE:
             low, middle, high = (sizes[int(q * len(sizes))] for q in (_TAIL, 0.5, 1 - _TAIL))
             bounds = _rounded(min(low, middle / _FACTOR)), _rounded(max(high, middle * _FACTOR))
-            usual = replace(usual, size=_rounded(middle), bounds=bounds)
+            usual = replace(usual, size=_rounded(middle), bounds=bounds, span=_span(known))
     return replace(feature, usual=usual)
+
+
+def _span(values: Array) -> tuple[float, float] | None:
+    """The central values, out to round numbers."""
+    low, high = np.sort(values)[[int(q * len(values)) for q in (_TAIL, 1 - _TAIL)]].tolist()
+    if len(values) < FEWEST_ROWS or low == high:
+        return None
+    digits = 1 - math.floor(math.log10(high - low))
+    return round(low - 10.0**-digits, digits), round(high + 10.0**-digits, digits)
 
 
 def _rounded(value: float) -> float:
@@ -49,10 +70,11 @@ class Shift:
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self._features, self.n_rows = features, 0
-        self._filled = np.zeros(len(features), bool)
-        self._unseen = np.zeros(len(features), int)
+        self._blank, self._unseen = np.zeros((2, len(features)), int)
         self._sizes = np.zeros((len(features), 3))
-        """The values below the usual bounds, those above them, and all that are not 0."""
+        """The sizes below the usual bounds, those above them, and all that are not 0."""
+        self._values = np.zeros((len(features), 3))
+        """The same for the values and the usual span."""
 
     def add(self, table: Table, columns: Columns) -> None:
         """`columns` is the table, coded."""
@@ -60,50 +82,85 @@ class Shift:
         step = columns.n_rows // _SAMPLED + 1
         for j, (feature, array) in enumerate(zip(self._features, columns.arrays, strict=True)):
             if feature.levels:
-                self._unseen[j] += np.count_nonzero(array < 0)
-                self._filled[j] = self._filled[j] or bool(
-                    np.ptp(array) or as_labels(table.column(feature.name, "feature")).levels
-                )
+                self._unseen[j] += (unseen := np.count_nonzero(array < 0))
+                if feature.levels[-1] == MISSING:
+                    self._blank[j] += np.count_nonzero(array == len(feature.levels) - 1)
+                elif unseen:
+                    labels = as_labels(table.column(feature.name, "feature"))
+                    self._blank[j] += np.count_nonzero(labels.codes < 0)
                 continue
-            self._filled[j] = self._filled[j] or not (np.isnan(array[0]) and np.isnan(array).all())
-            if feature.usual is not None and feature.usual.bounds is not None:
-                low, high = feature.usual.bounds
+            self._blank[j] += np.count_nonzero(np.isnan(array))
+            if (usual := feature.usual) is not None and usual.bounds is not None:
                 values = array[::step]
-                values = values[np.abs(values) > 0]
-                values = values if feature.kind == "date" else np.abs(values)
-                counts = (
-                    np.count_nonzero(values < low),
-                    np.count_nonzero(values > high),
-                    len(values),
-                )
-                self._sizes[j] += step * np.array(counts)
+                values = values[~np.isnan(values)]
+                sizes = values if feature.kind == "date" else np.abs(values[values != 0])
+                self._sizes[j] += step * _outside(sizes, usual.bounds)
+                if usual.span is not None:
+                    self._values[j] += step * _outside(values, usual.span)
 
-    def findings(self) -> list[tuple[str, bool]]:
-        """A sentence for each difference, and whether it is grave enough to stop for."""
-        found = []
-        for j, feature in enumerate(self._features):
-            name, usual = quoted(feature.name), feature.usual
-            below, above, sized = self._sizes[j]
-            if usual is not None and usual.filled and not self._filled[j]:
-                text = f"{name} is blank in every row, and the training rows nearly always had it."
-                found.append((text, self.n_rows >= FEWEST_ROWS))
-            elif self._unseen[j]:
-                rows = plural(self._unseen[j], "row")
-                text = f"{name} has a value that the model never saw in {rows}, or saw too rarely."
-                found.append((text, False))
-            elif usual is not None and 2 * max(below, above) > sized:
-                if feature.kind == "date":
-                    side = "later" if above > below else "earlier"
-                    found.append((f"Most dates in {name} are {side} than any in training.", False))
-                    continue
-                text = (
-                    f"{name} is on another scale: most of its numbers are far "
-                    f"{'larger' if above > below else 'smaller'} than in training, where a typical "
-                    f"one was {usual.size:,.10g}. Check its units, percent signs and decimal mark."
-                )
-                found.append((text, self.n_rows >= FEWEST_ROWS and sized >= FEWEST_PEOPLE))
-        return found
+    def findings(self) -> list[Finding]:
+        """At most one for each feature."""
+        found = (
+            self._blanks(j, x) or self._levels(j, x) or self._scale(j, x) or self._place(j, x)
+            for j, x in enumerate(self._features)
+        )
+        return [finding for finding in found if finding]
+
+    def _blanks(self, j: int, feature: Feature) -> Finding | None:
+        if feature.usual is None or not self.n_rows:
+            return None
+        filled, blank = feature.usual.filled, self._blank[j] / self.n_rows
+        gone = min(filled, blank) >= _NEARLY_ALWAYS
+        if not gone and (
+            self.n_rows < _FEWEST_TELLING or 2 * (1 - blank) >= filled or filled < 0.5
+        ):
+            return None
+        rows = "every row" if blank == 1 < self.n_rows else plural(self._blank[j], "row")
+        return Finding(
+            f"{quoted(feature.name)} is blank in {rows}, and {filled:.0%} of training's had it.",
+            GRAVE if gone and self.n_rows >= FEWEST_ROWS else DOUBTFUL,
+        )
+
+    def _levels(self, j: int, feature: Feature) -> Finding | None:
+        if not self._unseen[j]:
+            return None
+        return Finding(
+            f"{quoted(feature.name)} has a value that the model never saw in "
+            f"{plural(self._unseen[j], 'row')}, or saw too rarely.",
+            NEW,
+        )
+
+    def _scale(self, j: int, feature: Feature) -> Finding | None:
+        name, (below, above, sized) = quoted(feature.name), self._sizes[j]
+        if feature.usual is None or 2 * max(below, above) <= sized:
+            return None
+        if feature.kind == "date":
+            side = "later" if above > below else "earlier"
+            return Finding(f"Most dates in {name} are {side} than any in training.", NEW)
+        return Finding(
+            f"{name} is on another scale: most of its numbers are far "
+            f"{'larger' if above > below else 'smaller'} than in training, where a typical one was "
+            f"{feature.usual.size:,.10g}. Check its units, percent signs and decimal mark.",
+            GRAVE if self.n_rows >= FEWEST_ROWS and sized >= FEWEST_PEOPLE else DOUBTFUL,
+        )
+
+    def _place(self, j: int, feature: Feature) -> Finding | None:
+        below, above, known = self._values[j]
+        span = feature.usual and feature.usual.span
+        if not span or known < _FEWEST_TELLING or 3 * max(below, above) <= known:
+            return None
+        return Finding(
+            f"{max(below, above) / known:.0%} of the numbers in {quoted(feature.name)} are "
+            f"{'above' if above > below else 'below'} the range that held nearly all of "
+            f"training's, {span[0]:,.10g} to {span[1]:,.10g}. Check its units and codes.",
+            DOUBTFUL,
+        )
 
     @property
     def faults(self) -> list[str]:
-        return [text for text, grave in self.findings() if grave]
+        return [finding.text for finding in self.findings() if finding.level == GRAVE]
+
+
+def _outside(values: Array, ends: tuple[float, float]) -> Array:
+    below, above = np.count_nonzero(values < ends[0]), np.count_nonzero(values > ends[1])
+    return np.array([below, above, len(values)])

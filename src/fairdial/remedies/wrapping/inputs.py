@@ -40,9 +40,13 @@ def learn_inputs(estimator: Any, training: Training, rows: Array) -> tuple[list[
     if takes == "raw":
         by_name = training.table.named or isinstance(last, Remedy)
         return [raw_input(series) for series in columns], by_name
-    if takes == "numbers":
-        return [_as_numbers(*pair, gaps) for pair in coded], False
     labels = _safe_labels(training.candidates)
+    if takes == "numbers":
+        # XGBoost's constraints may go by name.
+        by_name = needs.is_from(needs.inner(estimator), "xgboost")
+        return [
+            _as_numbers(*x, label, gaps) for x, label in zip(coded, labels, strict=True)
+        ], by_name
     found = [
         _as_category(last, *pair, label, declared)
         for pair, label in zip(coded, labels, strict=True)
@@ -73,12 +77,12 @@ def raw_input(series: pd.Series, label: Hashable | None = None) -> Input:
     return Input(feature, "raw", label)
 
 
-def _as_numbers(feature: Feature, coded: Array, gaps: bool) -> Input:
+def _as_numbers(feature: Feature, coded: Array, label: str, gaps: bool) -> Input:
     if feature.levels:
         levels = _commonest(feature, coded, _MOST_LEVELS)
-        return Input(replace(feature, levels=levels), "indicators", feature.name)
+        return Input(replace(feature, levels=levels), "indicators", label)
     fill = None if gaps else standardising(coded, None)[0]
-    return Input(with_usual(feature, coded), "number", feature.name, fill)
+    return Input(with_usual(feature, coded), "number", label, fill)
 
 
 def _as_category(
@@ -89,7 +93,7 @@ def _as_category(
         return Input(with_usual(feature, coded), "number", label)
     if not levels or (feature.name not in declared and all(isinstance(x, bool) for x in levels)):
         return Input(
-            Feature(feature.name, "number", usual=Usual(filled=False, flags=True)), "number", label
+            Feature(feature.name, "number", usual=Usual(filled=0.0, flags=True)), "number", label
         )
     if needs.is_from(estimator, "catboost"):  # it takes no missing category
         return Input(feature, "text", label)

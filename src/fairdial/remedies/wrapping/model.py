@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from fairdial.errors import InputError
+from fairdial.errors import InputError, listing, plural
 from fairdial.process import keeping_warning_filters
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import require_finite
@@ -69,10 +69,14 @@ class Wrapped:
 
     def table(self, table: Table, rows: Array | None) -> Any:
         """These rows (default: all), as the estimator takes them."""
-        columns = {}
+        columns: dict[Hashable, Any] = {}
         for each in self.inputs:
             series = table.column(each.feature.name, "feature")
-            columns[each.label] = each.values(series if rows is None else series.iloc[rows])
+            values = each.values(series if rows is None else series.iloc[rows])
+            if self.by_name and each.form == "indicators":
+                columns |= {f"{each.label}={k}": flags for k, flags in enumerate(values.T)}
+            else:
+                columns[each.label] = values
         if not self.by_name and all(x.form in ("number", "indicators") for x in self.inputs):
             return np.column_stack(list(columns.values())).astype(float, copy=False)
         frame = pd.DataFrame(columns, copy=False)
@@ -95,6 +99,15 @@ class Wrapped:
                 f"estimator={type(estimator).__name__} gives {found.shape[1]} numbers for each "
                 "row, which does not fit the outcome."
             )
+        if (undefined := np.isnan(found).any(axis=1)).any():
+            blank = pd.DataFrame(inputs)[undefined].isna().any()
+            if self.by_name and blank.any():
+                raise InputError(
+                    f"estimator={type(estimator).__name__} gives no score for "
+                    f"{plural(undefined.sum(), 'row')} with blanks, in "
+                    f"{listing(blank.index[blank])}. Fill them as for its training, or leave the "
+                    "rows out."
+                )
         if not self.n_classes:
             return require_finite(found)
         if require_finite(found).min() < 0 or found.max() > 1 + 1e-6:

@@ -16,6 +16,7 @@ _PASSING_ON = (
     "TransformedTargetRegressor",
 )
 """scikit-learn's wrappers that hand the table on as it is."""
+_FITTED_COPIES = ("best_estimator_", "estimator_", "regressor_", "estimator")
 
 
 def is_from(estimator: Any, library: str, name: str | None = None) -> bool:
@@ -34,6 +35,29 @@ def inner(estimator: Any) -> Any:
             break
         estimator = held
     return estimator
+
+
+def fitted_inner(estimator: Any) -> Any:
+    """The fitted copy that such wrappers hold; of several, the first."""
+    while any(is_from(estimator, "sklearn", name) for name in (*_PASSING_ON, "FrozenEstimator")):
+        holder = vars(estimator).get("calibrated_classifiers_", [estimator])[0]
+        held = (vars(holder).get(name) for name in _FITTED_COPIES)
+        if (copy := next((x for x in held if x is not None), None)) is None:
+            break
+        estimator = copy
+    return estimator
+
+
+def settings(estimator: Any) -> Iterator[tuple[str, Any]]:
+    """Each parameter of it and its parts by its own name, and each value that a search lists."""
+    for key, value in estimator.get_params().items() if hasattr(estimator, "get_params") else ():
+        if (name := key.rpartition("__")[2]) not in ("param_grid", "param_distributions"):
+            yield name, value
+            continue
+        for grid in value if isinstance(value, list) else [value]:
+            for tried, values in grid.items():
+                for each in values if isinstance(values, list | tuple) else ():
+                    yield tried.rpartition("__")[2], each
 
 
 def steps(estimator: Any) -> Iterator[Any]:

@@ -10,9 +10,10 @@ from fairdial.errors import InputError, listing, quoted
 from fairdial.remedies.wrapping import needs
 from fairdial.remedies.wrapping.model import Input
 
+_MONOTONE = ("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc")
 _ONE_EACH = {
-    *("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc", "feature_weights"),
-    *("feature_types", "feature_contri", "max_bin_by_feature"),
+    *_MONOTONE,
+    *("feature_weights", "feature_types", "feature_contri", "max_bin_by_feature"),
     *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"),
 }
 """Settings with one value for each column."""
@@ -55,6 +56,14 @@ def check_positions(
         )
 
 
+def is_monotone(estimator: Any) -> bool:
+    """Whether a setting makes its score only rise, or only fall, with some column."""
+    found = list(needs.settings(estimator))
+    if needs.is_from(estimator, "lightgbm", "Booster"):
+        found += estimator.params.items()
+    return any(name in _MONOTONE and re.search(r"\b1\b", str(value)) for name, value in found)
+
+
 def _settings(estimator: Any) -> Iterator[tuple[str, list[int], int | None]]:
     """Each setting by position: its name, the positions that it acts on, and its length."""
     for pipeline in needs.pipelines_in(estimator) or [estimator]:
@@ -66,8 +75,9 @@ def _settings(estimator: Any) -> Iterator[tuple[str, list[int], int | None]]:
                 break
             if step is not parts[-1] and needs.codes_text(step):
                 break  # later steps count its columns, not the table's
-            for key, value in step.get_params().items() if hasattr(step, "get_params") else ():
-                if (name := key.rpartition("__")[2]) in _ONE_EACH | _LISTING:
+            # A search around the last step may list settings for it.
+            for name, value in needs.settings(pipeline if step is parts[-1] else step):
+                if name in _ONE_EACH | _LISTING:
                     yield name, *_places(value, name in _ONE_EACH)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -17,6 +18,8 @@ from fairdial.remedies.wrapping.fitting import no_probabilities
 from fairdial.remedies.wrapping.inputs import raw_input
 from fairdial.remedies.wrapping.model import Form, Input, Wrapped
 from fairdial.results.base import WARNING
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Target
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature
 from fairdial.tables.labels import all_truths, plain, same_label, truth
@@ -25,6 +28,14 @@ from fairdial.tables.values import kind_of
 
 def is_frozen(estimator: Any) -> bool:
     return needs.is_from(estimator, "sklearn", "FrozenEstimator")
+
+
+def is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except (NotFittedError, TypeError):
+        return False
+    return True
 
 
 def fitted_names(estimator: Any) -> list[Hashable] | None:
@@ -63,13 +74,8 @@ def adopt(estimator: Any, training: Training, notes: list[str]) -> Wrapped:
     kind, table = type(estimator).__name__, training.table
     if not hasattr(estimator, "predict"):
         raise InputError(f"estimator={kind} cannot predict. Give a fitted model.")
-    if isinstance(estimator, BaseEstimator):
-        try:
-            check_is_fitted(estimator)
-        except NotFittedError as error:
-            raise InputError(
-                f"estimator={kind} is not fitted. Fit it, or leave prefit= out."
-            ) from error
+    if isinstance(estimator, BaseEstimator) and not is_fitted(estimator):
+        raise InputError(f"estimator={kind} is not fitted. Fit it, or leave prefit= out.")
     labels = fitted_names(estimator)
     names = [x for x in table.names if x not in (*training.sensitive, training.person)]
     if labels is not None and (table.named or isinstance(estimator, Remedy)):
@@ -104,6 +110,19 @@ def adopt(estimator: Any, training: Training, notes: list[str]) -> Wrapped:
     return Wrapped(estimator, inputs, by_name, len(training.classes), classes, _constant(estimator))
 
 
+def refuse_reversed(adopted: Wrapped, scores: Array, target: Target) -> None:
+    """Refuse scores that fall as the outcome rises, beyond chance."""
+    if target.n_classes > 2 or not np.ptp(scores) or not np.ptp(target.values):
+        return
+    correlation = np.corrcoef(scores[:, 0], target.values)[0, 1]
+    if correlation < min(-0.1, -4 / np.sqrt(len(scores))):
+        raise InputError(
+            f"estimator={type(adopted.estimator).__name__} runs backwards: its score has a "
+            f"correlation of {correlation:.2f} with the outcome. Give the outcome coded as it was "
+            "when the model was fitted."
+        )
+
+
 def _form(series: pd.Series) -> Form:
     return "ordered" if getattr(series.dtype, "ordered", False) else "categorical"
 
@@ -124,6 +143,8 @@ def class_positions(estimator: Any, classes: list[Any]) -> list[int]:
         # A bare booster's or a statsmodels fit's prediction is the probability of a 1.
         if hasattr(estimator, "get_params"):
             raise no_probabilities(estimator)
+        if (label := _modelled_label(estimator)) and any(found := same_label(label, classes)):
+            return [found.index(True)]
         if len(classes) > 2 or not all_truths(classes):
             raise InputError(
                 f"estimator={type(estimator).__name__} does not say which of {listing(classes)} "
@@ -140,8 +161,16 @@ def class_positions(estimator: Any, classes: list[Any]) -> list[int]:
     return [found.index(True) for found in matches]
 
 
+def _modelled_label(estimator: Any) -> str | None:
+    """Of an outcome of two labels, a statsmodels formula models the first: `y[No]`."""
+    names = estimator.model.endog_names if needs.is_from(estimator, "statsmodels") else None
+    found = re.search(r"\[(.*)\]$", names[0]) if isinstance(names, list) else None
+    return found[1] if found else None
+
+
 def _known_categories(estimator: Any, columns: list[pd.Series]) -> dict[int, tuple[Any, ...]]:
     """By position, the categories that LightGBM or XGBoost was fitted on, in their order."""
+    estimator = needs.fitted_inner(estimator)
     if needs.is_from(estimator, "lightgbm"):
         booster = getattr(estimator, "booster_", estimator)
         lists = booster.pandas_categorical or []
