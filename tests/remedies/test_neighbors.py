@@ -98,3 +98,12 @@ def test_a_wide_table_that_needs_no_tree_has_the_true_neighbours():
     expected = y[np.argsort(distances, axis=1)[:, :25]].mean(axis=1)
     found = fd.DeweightedNeighborsRegressor().fit(X, y).predict(new)
     np.testing.assert_allclose(found, expected, atol=1e-10)
+
+
+def test_the_scale_of_a_surveys_weights_changes_nothing(table):
+    data = table("nhanes.csv").dropna(subset="Diabetes")[:2000]
+    X, y, weight = data[["Age", "BMI", "Height", "Poverty"]], data["Diabetes"], data["WTINT2YR"]
+    model = fd.DeweightedNeighborsClassifier()
+    expected = model.fit(X, y, weight / weight.mean()).predict_proba(X)
+    for scaled in (weight, weight / weight.sum()):
+        assert model.fit(X, y, scaled).predict_proba(X) == pytest.approx(expected)

@@ -1,15 +1,18 @@
 """Deweighted nearest neighbours."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from fairdial.errors import InputError, check_whole
 from fairdial.remedies.base import Classifier, Regressor, check_jobs, parameters
 from fairdial.remedies.deweighted import Deweighted
 from fairdial.remedies.training import Training
-from fairdial.results.base import WARNING
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.stats.neighbors import place_neighbors
+
+_FAR = 5
+"""Weights whose mean is so many times 1, or as small a part, are no numbers of rows."""
 
 
 @parameters
@@ -24,14 +27,13 @@ class _Neighbors(Deweighted):
     def _fit_weighted(self, training: Training, weights: Array) -> None:
         check_jobs(self.n_jobs)
         k, target = check_whole("n_neighbors", self.n_neighbors, 1), training.target
+        mean = target.total / len(target.values)
+        if target.weight is not None and not target.counted and not 1 / _FAR <= mean <= _FAR:
+            # As numbers of rows, a survey's weights would make one row all the neighbours.
+            target = replace(target, weight=target.weight / mean)
+            training.notes.append(f"The weights were divided by their mean, {mean:.3g}.")
         self.neighbors_ = place_neighbors(training.columns, target, weights, k)
         self.n_samples_fit_ = target.total
-        if target.total > 2 * len(target.values):
-            training.notes.append(
-                f"{WARNING}a weight counts as that many rows, so the {k} neighbours are about "
-                f"{max(k * len(target.values) / target.total, 1):.0f} of these rows. Divide "
-                "sampling weights by their mean."
-            )
 
     def _predict(self, columns: Columns) -> Array:
         if self.n_samples_fit_ < self.neighbors_.k * (1 - 1e-13):
@@ -52,7 +54,7 @@ class DeweightedNeighborsClassifier(Classifier, _Neighbors):
 
     Parameters
     ----------
-    sensitive, deweight, proxies, categorical, person, threshold, positive
+    sensitive, deweight, proxies, categorical, person, unknown, threshold, positive
         As in `DeweightedForestClassifier`.
     n_neighbors
         A `sample_weight` of 3 fills three of these places.
