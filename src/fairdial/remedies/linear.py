@@ -17,6 +17,8 @@ from fairdial.stats.linear_model import LinearModel
 from fairdial.tables.encoder import Feature
 
 MAX_CODED_COLUMNS, MAX_CELLS = 200_000, 100_000_000
+MAX_FOR_FEW_ROWS = 2000
+"""Memory grows with the square of the columns, however few the rows are."""
 
 
 def size_problem(n_levels: Sequence[int], target: Target, n_base: int = 0) -> str | None:
@@ -27,6 +29,11 @@ def size_problem(n_levels: Sequence[int], target: Target, n_base: int = 0) -> st
     size += " over all classes" * (target.n_outputs > 1)
     if total > MAX_CODED_COLUMNS:
         return f"{size}, and the limit is {MAX_CODED_COLUMNS:,}"
+    if dense > max(MAX_FOR_FEW_ROWS, len(target.values) * target.n_outputs):
+        return (
+            f"{size}, and for {len(target.values):,} rows the limit is "
+            f"{max(MAX_FOR_FEW_ROWS, len(target.values) * target.n_outputs):,}"
+        )
     if total * dense > MAX_CELLS:
         return (
             f"{size}, {dense:,} of them outside its largest category, and the limit on the "

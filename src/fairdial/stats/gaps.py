@@ -78,6 +78,10 @@ def widest(gaps: list[Gap]) -> Gap:
 
 def gap_of_groups(limits: Bounded, rates: bool) -> Gap:
     """The gap over groups with defined values."""
+    if len(limits[0]) > 50:
+        # Many groups are mostly small ones, whose figures recur. Two of a kind make every pair.
+        distinct, times = np.unique(np.column_stack(limits), axis=0, return_counts=True)
+        limits = tuple(np.repeat(distinct, np.minimum(times, 2), axis=0).T)
     i, j = np.triu_indices(len(limits[0]), 1)
     if not len(i):
         return Gap()
