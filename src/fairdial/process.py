@@ -1,13 +1,11 @@
 """Settings of the whole process that a call has to change, and puts back even among threads."""
 
-import csv
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ContextDecorator, ExitStack, contextmanager
 from typing import Any
 
-_LONGEST_CELL = 2**24
 _FALSE_ALARM = "`sklearn.utils.parallel.delayed` should be used"
 
 
@@ -53,14 +51,4 @@ def _keeping_warning_filters() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _long_csv_cells() -> Iterator[None]:
-    before = csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
-
-
 keeping_warning_filters = _Shared(_keeping_warning_filters)
-long_csv_cells = _Shared(_long_csv_cells)

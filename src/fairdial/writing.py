@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all, and text that stays text in them."""
+"""Files that are written whole or not at all."""
 
 import os
 import secrets
@@ -8,10 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fairdial.errors import InputError, quoted
-
-FORMULA = r"^\s*[=+\-@]"
-PLAIN_NUMBER = r"^\s*[-+][\d\s.,%$€£]*([eE][-+]?\d+)?$"
-"""A spreadsheet runs a cell that matches the first and not the second, unless a `'` leads it."""
 
 
 @contextmanager

@@ -70,13 +70,17 @@ def test_a_missing_group_is_shown_but_never_compared(column):
     assert audit.criteria["gap"].item() == 0.5
 
 
-def test_rows_without_outcome_or_score_are_left_out_and_counted(people, frame):
+def test_a_figure_uses_the_rows_that_have_what_it_needs(people, frame):
     holed = people.astype({"y": float})
     a, b = people.index[people["s"] == "a"], people.index[people["s"] == "b"]
     holed.loc[a[:2], "y"], holed.loc[b[:3], "score"] = np.nan, np.nan
     audit = run(frame(holed))
-    assert_same(audit, run(holed.dropna()))
-    assert any('2 of "a", 3 of "b"' in note for note in audit.notes)
+    plain = ["count", "selection_rate", "s_correlation"]
+    figures, complete = audit.by_group(), run(holed.dropna()).by_group()
+    assert figures.drop(columns=plain).equals(complete.drop(columns=plain))
+    assert figures[plain].equals(run(people.drop(b[:3])).by_group(*plain))
+    for rows in ('2 of "a"', '3 of "b"'):
+        assert any(rows in note for note in audit.notes)
 
 
 def test_a_group_without_positives_blocks_within_tolerance():

@@ -115,7 +115,8 @@ def test_a_failure_leaves_the_old_output(fairdial, loans, change, options, messa
     fairdial(f"{FIT} --method ridge")
     change(loans).to_csv("loans.csv", index=False)
     Path("scored.csv").write_text("old")
-    ran = fairdial(f"predict m.fairdial loans.csv --output scored.csv {options}")
+    output = "" if "--output" in options else "--output scored.csv"
+    ran = fairdial(f"predict m.fairdial loans.csv {output} {options}")
     assert ran.status == 2
     assert message in ran.err
     assert Path("scored.csv").read_text() == "old"
@@ -141,8 +142,7 @@ def test_the_text_reads_back_cell_for_cell(delimiter):
     numbers = [1.0, -2.0, 0.1, 1e-7, 1e22, None, 1 / 3, -0.0, 5e-324, 123456789012345.0]
     table = pa.table({"=a,": texts, "b": numbers, "c": [True, None] * 5, "d": range(10)})
     mark = "," if delimiter == ";" else "."
-    like = source.Source([], None, delimiter=delimiter, decimal=mark)
-    text = b"".join(as_text(iter([table[:4], table[4:]]), like)).decode()
+    text = b"".join(as_text(iter([table[:4], table[4:]]), delimiter, mark)).decode()
     header, *rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     a, b, c, d = map(list, zip(*rows, strict=True))
     assert header == ["'=a,", "b", "c", "d"]
@@ -150,3 +150,24 @@ def test_the_text_reads_back_cell_for_cell(delimiter):
     assert [float(cell.replace(mark, ".")) if cell else None for cell in b] == numbers
     assert b[:3] == [f"1{mark}0", f"-2{mark}0", f"0{mark}1"]
     assert (c, d) == (["True", ""] * 5, list("0123456789"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("output", ["out.csv", "out.tsv.gz", "out.parquet"])
+def test_what_is_written_is_read_back(fairdial, loans, seed, output):
+    rng = np.random.default_rng(seed)
+    texts = ["=1+1", "'=A1", "-x", "@a", "+1 555 0100", "'tis", 'a "b", c', "two\nlines", "Sum"]
+    data = loans[:200].assign(
+        note=rng.choice(texts, 200),
+        change=rng.choice(["-¥300", "¥20", "-¥1"], 200),
+        debt=rng.choice(["-1\u00a0234,5", "-1 234,5", "7,25"], 200),
+    )
+    data.to_csv("new.csv", index=False, **[{}, {"sep": ";", "decimal": ","}][seed % 2])
+    fairdial("fit loans.csv --outcome repaid --method ridge --save m.fairdial")
+    assert fairdial(f"predict m.fairdial new.csv --output {output}").status == 0
+    before, after = fd.read_table("new.csv"), fd.read_table(output)
+    pd.testing.assert_frame_equal(after[list(before)], before)
+    model = fd.load_model("m.fairdial")
+    assert after["probability_Yes"].tolist() == model.predict_proba(before)[:, 1].tolist()
+    assert after["change"].min() == -300
+    assert "'+1 555" not in fairdial("predict m.fairdial new.csv").out

@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -71,17 +72,20 @@ def assert_untouched():
 
 
 @posix
-def test_an_interrupt_is_prompt_and_leaves_nothing(fairdial):
+@pytest.mark.parametrize(("name", "said"), [("SIGINT", "Stopped.\n"), ("SIGHUP", "")])
+def test_an_interrupt_is_prompt_and_leaves_nothing(fairdial, name, said):
     fairdial(FIT)
     header, rows = Path("loans.csv").read_text().split("\n", 1)
     Path("loans.csv").write_text(f"{header}\n{rows * 500}")
     Path("scored.csv").write_text("old")
-    process = subprocess.Popen(PREDICT, stderr=subprocess.PIPE, text=True)
+    # Under nohup the child would inherit an ignored SIGHUP.
+    heeding = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    process = subprocess.Popen(PREDICT, stderr=subprocess.PIPE, text=True, preexec_fn=heeding)
     while process.poll() is None and not any(p.stat().st_size for p in Path().glob(".*.part")):
         time.sleep(0.01)
-    process.send_signal(signal.SIGINT)
-    assert process.communicate(timeout=5)[1] == "Stopped.\n"
-    assert process.returncode == 130
+    process.send_signal(signal.Signals[name])
+    assert process.communicate(timeout=5)[1] == said
+    assert process.returncode == 128 + signal.Signals[name]
     assert_untouched()
 
 
@@ -132,3 +136,29 @@ def test_an_install_runs_the_demo_outside_the_checkout(tmp_path, missing, origin
     printed = call(scripts / "fairdial", "demo", "--html", "demo.html", env=borrowed)
     assert all(proxy in printed for proxy in ("income", "postcode", "age"))
     assert "simulated loans" in (tmp_path / "demo.html").read_text("utf-8")
+
+
+@posix
+@pytest.mark.parametrize("more", [[], ["--json"]])
+def test_a_closed_pipe_is_no_finding(loans, more):
+    gate = ["--tolerance", "1", "--min-ratio", "0", "--fail-on", "demographic_parity"]
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*COMMAND, "audit", "loans.csv", *COLUMNS, *gate, *more]
+    ran = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (ran.returncode, ran.stderr) == (141, b"")
+
+
+def test_a_fault_of_ours_is_no_finding():
+    code = "from fairdial.cli import main; main.run = lambda: 1 / 0; main.main()"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert ran.returncode == 3
+    assert b"ZeroDivisionError" in ran.stderr
+
+
+def test_a_result_prints_to_a_windows_stream():
+    code = "import fairdial as fd; print(fd.audit(sensitive=[*'a\\u4e2d'], prediction=[0, 1]))"
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    ran = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+    assert rb"\u4e2d" in ran.stdout

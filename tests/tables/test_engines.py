@@ -175,7 +175,7 @@ def test_curves_count_exactly_at_their_thresholds(people, held, direction):
     arguments = {"outcome": "repaid", "score": SCORE, "direction": direction, "threshold": 0.61}
     curve = fd.audit(held(people, "parquet"), sensitive="sex", **arguments).curves
     curve = curve[curve["group"] == "F"]
-    scores = people.dropna(subset=["repaid", SCORE]).query("sex == 'F'")[SCORE]
+    scores = people.dropna(subset=SCORE).query("sex == 'F'")[SCORE]
     passing = scores.ge if direction == "higher" else scores.le
     assert len(curve) > 150
     assert 0.61 in curve["threshold"].tolist()
@@ -209,7 +209,7 @@ def with_line(text, line):
     return "\n".join([*lines[:5000], line, *lines[5000:]]) + "\n"
 
 
-SCANNED = {
+MESSY = {
     "title": lambda p: ("Loans of 2024\n\n" + saved(p)).encode(),
     "semicolons": lambda p: saved(p, sep=";", decimal=",", lineterminator="\r\n").encode(
         "utf-8-sig"
@@ -217,8 +217,6 @@ SCANNED = {
     "NA": lambda p: saved(p, na_rep="N/A").encode(),
     "blank rows": lambda p: with_line(saved(p), ",,,\n").encode(),
     "case": lambda p: saved(p).replace(",F,", ",f ,", 900).encode(),
-}
-COPIED = {
     "total": lambda p: (saved(p) + "Total,,6000,7000.5\n").encode(),
     "gzip": lambda p: gzip.compress(saved(p).encode()),
     "utf-16": lambda p: saved(p).encode("utf-16"),
@@ -227,12 +225,10 @@ COPIED = {
 }
 
 
-@pytest.mark.parametrize("form", [*SCANNED, *COPIED])
-def test_a_large_messy_file_gives_the_clean_result(people, tmp_path, monkeypatch, form):
+@pytest.mark.parametrize("form", MESSY)
+def test_a_large_messy_file_gives_the_clean_result(people, tmp_path, form):
     people = people.round({SCORE: 3}).assign(**{SCORE: lambda p: p[SCORE] * 0.99 + 0.0001})
-    (tmp_path / "a.csv").write_bytes((SCANNED | COPIED)[form](people))
-    if form in SCANNED:
-        monkeypatch.delattr(large_file._LargeFile, "_copy")
+    (tmp_path / "a.csv").write_bytes(MESSY[form](people))
     arguments = {"sensitive": "sex", "outcome": "repaid", "score": SCORE}
     assert_same(fd.audit(tmp_path / "a.csv", **arguments), fd.audit(people, **arguments))
 

@@ -135,7 +135,7 @@ def test_a_column_may_be_named_as_one_of_its_labels(read):
 def test_notes_reach_the_result(read):
     data = read("Title\n" + TEXT.replace("Español", "ESPAÑOL ", 1) + "Total,,,234,1.7\n")
     notes = " ".join(fd.audit(data, sensitive="race", score="score").notes)
-    for said in ("header is row 2", "closing total in row 9", "spellings were merged"):
+    for said in ("header is row 2", "closing total or note in row 9", "spellings were merged"):
         assert said in notes
 
 
@@ -158,7 +158,7 @@ def test_an_unnamed_index_column_does_not_hide_the_header(read):
         (TEXT + "a,F,No,1,2,3\n" + REST, {}, "Row 8 has 6 cells"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Row 2 has a quote"),
         ("a,b,a\n1,2,3\n", {}, '"a" 2 times'),
-        ("a,b,a\n1,2,3\n", {"columns": "a"}, "matches 2 columns"),
+        ("a,b,a\n1,2,3\n", {"columns": "a"}, "over different cells"),
         ("Race,RACE\n1,2\n", {"columns": "race"}, "matches 2 columns"),
         (TEXT, {"columns": "rase"}, 'Did you mean "race"'),
         (TEXT, {"columns": "Español"}, "is not a column"),

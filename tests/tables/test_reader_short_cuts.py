@@ -1,11 +1,11 @@
-"""Long, regular files take quicker ways, which must give what the general rules give."""
+"""Batches, and the short cut for plain decimals, must give what the general rules give."""
 
 import pandas as pd
 import pytest
 
 import fairdial as fd
 from fairdial.tables.cells.column import ColumnReader
-from fairdial.tables.files import delimited
+from fairdial.tables.files import source
 
 
 def outcome(path, **options):
@@ -46,8 +46,7 @@ def test_short_cuts_change_nothing(tmp_path, monkeypatch, odd, columns):
     rows = [f"{'ab'[i % 2]},{i / 7},{i}" for i in range(1200)]
     path = tmp_path / "table.csv"
     path.write_text("\n".join(["group,score,count", *rows[:900], odd, *rows[900:]]), newline="")
-    monkeypatch.setattr(delimited, "WORTH_A_SCAN", 0)
-    monkeypatch.setattr(delimited, "BATCH_ROWS", 250)
+    monkeypatch.setattr(source, "BATCH_ROWS", 250)
     quick = outcome(path, columns=columns)
     monkeypatch.undo()
     monkeypatch.setattr(ColumnReader, "plain_decimals", lambda self, column: None)
@@ -57,16 +56,13 @@ def test_short_cuts_change_nothing(tmp_path, monkeypatch, odd, columns):
 def test_a_regular_file_takes_them(tmp_path, monkeypatch):
     table = pd.DataFrame({"score": [i / 7 for i in range(1200)]})
     table.assign(other=1).to_csv(tmp_path / "table.csv", index=False)
-    monkeypatch.setattr(delimited, "WORTH_A_SCAN", 0)
     monkeypatch.setattr(ColumnReader, "_read_text", None)
-    monkeypatch.setattr(delimited.Layout, "_batches", None)
     assert fd.read_table(tmp_path / "table.csv", columns="score").equals(table)
 
 
 @pytest.mark.parametrize(("name", "encoding"), [("t.csv.gz", "utf-8"), ("t.csv", "utf-16")])
-def test_so_does_one_that_is_packed_or_in_another_encoding(tmp_path, monkeypatch, name, encoding):
+def test_batches_of_a_packed_file_or_another_encoding(tmp_path, monkeypatch, name, encoding):
+    monkeypatch.setattr(source, "BATCH_ROWS", 250)
     table = pd.DataFrame({"score": [i / 7 for i in range(1200)], "place": "Zoë, Straße"})
     table.to_csv(tmp_path / name, index=False, encoding=encoding)
-    monkeypatch.setattr(delimited, "WORTH_A_SCAN", 0)
-    monkeypatch.setattr(delimited.Layout, "_batches", None)
     assert fd.read_table(tmp_path / name).to_dict("list") == table.to_dict("list")

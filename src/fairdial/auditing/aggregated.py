@@ -15,11 +15,13 @@ from fairdial.auditing.curves import THRESHOLDS, calibration_table, curves_table
 from fairdial.auditing.grouped import Grouped, Plan
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared, column_arguments, prepare
+from fairdial.auditing.published import audit_counts
 from fairdial.auditing.rows import Rows
 from fairdial.auditing.views import Column, read_views
 from fairdial.errors import InputError, quoted
 from fairdial.results.audit import Audit
 from fairdial.stats.arrays import Array, quantiles
+from fairdial.stats.decisions import Rule
 from fairdial.stats.metrics import MEANS
 from fairdial.tables.engines import LargeTable, aliases
 from fairdial.tables.groups import MAX_GROUPS
@@ -38,11 +40,20 @@ class _Pass:
     grouped: Grouped
     prepared: Prepared
     filled: Filled | None
+    """For the rows that have a score."""
+
+    @property
+    def scored(self) -> Rows:
+        return self.prepared.rows.take(self.prepared.rows.views[0].having("score")[1])
 
 
 def audit_large(table: LargeTable, options: Options) -> Audit:
     """Counts, rates and means are exact. AUC and tau come from buckets of scores."""
     options = _with_own_names(table, options)
+    if options.selected is not None:
+        names = [name for value in column_arguments(options).values() for name in as_list(value)]
+        grouped = Grouped(table, Plan(list(dict.fromkeys(names)), {}))
+        return audit_counts(_labels(table, grouped), options, grouped["rows"])
     found = _run(table, options, _plan(table, options, regression=options.task == "regression"))
     if (
         found.prepared.rows.task == "regression"
@@ -53,7 +64,7 @@ def audit_large(table: LargeTable, options: Options) -> Audit:
         plan = found.grouped.plan
         if found.filled is None or plan.buckets is None:
             return analyse(found.prepared, options)
-        bound, knots = error_bound(found.prepared.rows, found.filled)
+        bound, knots = error_bound(found.scored, found.filled)
         if bound <= RANK_ERROR:
             break
         found = _run(table, options, replace(plan, buckets=plan.buckets.with_knots(knots)))
@@ -110,7 +121,11 @@ def _plan(table: LargeTable, options: Options, regression: bool) -> Plan:
                 centres[name] = float(quantiles(known, 0.5)) if len(known) else 0.0
     elif outcome and not ((ranked.numbers < 0) | (ranked.numbers > 1)).any():
         centres = dict.fromkeys(("score", "brier_positive", "brier_negative"), 0.0)
-    buckets = Buckets.near(ranked.numbers, options.threshold, options.direction == "higher")
+    rule = Rule(
+        0.5 if options.threshold is None else options.threshold, options.direction == "higher"
+    )
+    singles = ranked.series.dtype.kind == "f" and ranked.series.dtype.itemsize == 4
+    buckets = Buckets.near(ranked.numbers, rule, singles)
     return replace(plan, buckets=buckets, centres=centres)
 
 
@@ -124,33 +139,41 @@ def _refuse_many_values(head: pd.Series) -> None:
         )
 
 
+def _labels(table: LargeTable, grouped: Grouped) -> Table:
+    names = grouped.plan.labels
+    frame = pd.DataFrame(
+        {
+            name: table.labels(name, grouped.cells[alias], grouped["rows"])
+            for name, alias in zip(names, aliases(names, ()), strict=True)
+        }
+    )
+    frame.attrs[NOTES_ATTRIBUTE] = table.notes
+    return Table(frame)
+
+
 def _run(table: LargeTable, options: Options, plan: Plan) -> _Pass:
     progress.report("Counting rows", 0, 1)
     grouped = Grouped(table, plan)
     progress.report("Counting rows", 1, 1)
-    frame = pd.DataFrame(
-        {
-            name: table.labels(name, grouped.cells[alias], grouped["rows"])
-            for name, alias in zip(plan.labels, aliases(plan.labels, ()), strict=True)
-        }
-    )
-    frame.attrs[NOTES_ATTRIBUTE] = table.notes
-    columns: dict[str, Any] = {"count": None, "weight": None}
+    columns: dict[str, Any] = {}
     filled = None if plan.buckets is None else _filled(grouped)
     if filled is not None:
         # A bucket's least positive score stands for it, so that a cut there is exact.
         ends = filled.low if options.direction == "higher" else filled.high
         role = "prediction" if options.score is None else "score"
-        columns[role] = pd.Series(ends[filled.codes], name=plan.numbers["score"])
+        stored = np.float32 if plan.buckets and plan.buckets.singles else float
+        columns[role] = pd.Series(ends[filled.codes].astype(stored), name=plan.numbers["score"])
     if options.outcome is not None and options.outcome not in plan.labels:
         columns["outcome"] = pd.Series(grouped["low_outcome"], name=options.outcome)
         columns["task"] = "regression"
-    prepared = prepare(Table(frame), replace(options, **columns), grouped.weights)
-    prepared.settings.update(count=options.count, weight=options.weight)
+    extremes = None if filled is None else np.append(filled.low, filled.high)
+    prepared = prepare(
+        _labels(table, grouped), replace(options, **columns), grouped.weights, extremes
+    )
     if filled is None:
         return _Pass(grouped, prepared, None)
     rows = _with_view(prepared.rows, aggregated=_means(grouped, prepared))
-    filled = replace(filled, codes=filled.codes[prepared.kept])
+    filled = replace(filled, codes=filled.codes[prepared.kept][rows.views[0].having("score")[1]])
     return _Pass(grouped, replace(prepared, rows=rows), filled)
 
 
@@ -182,7 +205,7 @@ def _with_view(rows: Rows, **changes: Any) -> Rows:
 
 def _exact_at_median(found: _Pass) -> Plan | None:
     """The plan that keeps every score around the median apart; None if they already are."""
-    view, filled, plan = found.prepared.rows.views[0], found.filled, found.grouped.plan
+    view, filled, plan = found.scored.views[0], found.filled, found.grouped.plan
     assert view.score is not None
     assert filled is not None
     assert plan.buckets is not None
@@ -196,8 +219,8 @@ def _exact_at_median(found: _Pass) -> Plan | None:
 
 def _finished(result: Audit, found: _Pass, options: Options) -> Audit:
     """With curves cut only between buckets, exact calibration, and a note on the buckets."""
-    rows, filled, grouped = found.prepared.rows, found.filled, found.grouped
-    view, kept = rows.views[0], found.prepared.kept
+    rows, filled, grouped = found.scored, found.filled, found.grouped
+    view, scored = rows.views[0], found.prepared.rows.views[0].having("score")[1]
     assert view.score is not None
     assert filled is not None
     if not filled.mixed[filled.codes].any():
@@ -213,7 +236,9 @@ def _finished(result: Audit, found: _Pass, options: Options) -> Audit:
     )
     if "brier" in view.aggregated:
         means = grouped["first_score"] / grouped.weights.weight
-        means = np.clip(means, grouped["low_score"], grouped["high_score"])[kept]
+        means = np.clip(means, grouped["low_score"], grouped["high_score"])
+        # A bucket of equal scores keeps its decimal, which a 32-bit mean may fall short of.
+        means = np.where(filled.mixed[filled.codes], means[found.prepared.kept][scored], view.score)
         result = replace(
             result, calibration=calibration_table(_with_view(rows, score=means), options)
         )

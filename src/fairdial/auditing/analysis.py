@@ -15,7 +15,6 @@ from fairdial.auditing.measures import Sums
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared
 from fairdial.auditing.references import REST, named_references, reference_of
-from fairdial.auditing.rows import View
 from fairdial.auditing.tidy import Tidy, objects, with_limits
 from fairdial.errors import listing, plural, quoted
 from fairdial.results.audit import Audit
@@ -36,7 +35,7 @@ def analyse(prepared: Prepared, options: Options) -> Audit:
     analysis = _Analysis(prepared, options)
     for grouping in rows.groupings:
         analysis.add_attribute(grouping)
-    impact = impact_table(prepared, options, analysis.notes)
+    impact = impact_table(prepared, options, analysis.named, analysis.notes)
     return Audit(
         overall=analysis.overall.frame(),
         metrics=analysis.metrics.frame(),
@@ -69,12 +68,10 @@ class _Analysis:
         self.criteria = Tidy(
             "attribute criterion gap low high ratio ratio_low ratio_high tolerance finding"
         )
-        self.views = list(self.rows.views)
-        if labelled:
-            # All classes together: with every outcome negative, a false positive is any error.
-            wrong, weights = self.rows.wrong, self.rows.weights
-            never = None if wrong is None else np.zeros_like(wrong)
-            self.views.insert(0, View(never, wrong, weights=weights))
+        self.views = [view for view in (self.rows.whole, *self.rows.views) if view is not None]
+        self.judged = not prepared.settings.get("misplaced_threshold")
+        # With a favourable class, the share that got it is the only one that has to be equal.
+        self.by_favoured = self.rows.whole is not None and self.rows.whole.favoured is not None
 
     def add_attribute(self, grouping: Grouping) -> None:
         figures: dict[str, list[Estimate]] = defaultdict(list)
@@ -85,14 +82,17 @@ class _Analysis:
                 self._add_overall(sums.regroup(measures.everyone))
             found = self._add_view(grouping, sums, stratified)
             for name, estimate in found.items():
-                if name != "error_rate" or view.label is None:
+                once = name == "error_rate" or (name == "selection_rate" and self.by_favoured)
+                if not once or view.label is None:
                     figures[name].append(estimate)
+        stratified = stratified[:1] if self.by_favoured else stratified
         self._add_criteria(grouping, sums, figures, stratified)
 
     def _figures(self, sums: Sums) -> tuple[dict[str, Array], dict[str, Estimate]]:
         """The counts and the estimates that are reported for this view."""
-        if self.rows.task == "multiclass" and sums.view.label is None:
-            kept = {name: e for name, e in sums.estimates.items() if name == "error_rate"}
+        if sums.view is self.rows.whole:
+            names = ["error_rate", *["selection_rate"] * self.by_favoured]
+            kept = {name: e for name, e in sums.estimates.items() if name in names}
             return {"count": sums.tally[0]}, kept
         return sums.counts, dict(sums.estimates)
 
@@ -136,7 +136,9 @@ class _Analysis:
             )
         plain = "mean_prediction" if self.regression else "selection_rate"
         if self.rows.strata is not None and plain in found:
-            stratified.append(Stratified(view, plain, grouping, self.rows.strata, self.confidence))
+            own, rows = view.selection
+            strata = self.rows.strata[rows]
+            stratified.append(Stratified(own, plain, grouping.take(rows), strata, self.confidence))
             comparisons[f"conditional_{plain}"], one_sided = stratified[-1].compare(
                 groups, reference
             )
@@ -157,18 +159,19 @@ class _Analysis:
         return found
 
     def _s_correlation(self, grouping: Grouping, sums: Sums) -> Estimate:
-        view = sums.view
-        if view.score is not None:
+        if sums.view.score is not None:
+            view, rows = sums.view.having("score")
+            scores = np.asarray(view.score)
             return correlation.numeric_correlation(
-                view.score, view.ranked, grouping, self.confidence
+                scores, view.ranked, grouping.take(rows), self.confidence
             )
-        assert view.decision is not None
-        assert sums.cells is not None
         if grouping.values is None:
-            by_decision = (sums.cells[..., :2] + sums.cells[..., 2:]).transpose(0, 2, 1)
+            cells = sums.cells["selection_rate"]
+            by_decision = (cells[..., :2] + cells[..., 2:]).transpose(0, 2, 1)
             found = cross_tau_estimate(by_decision, self.confidence)
         else:
-            decision = view.decision.astype(np.intp)
+            view = sums.view.selection[0]
+            decision = np.asarray(view.decision, np.intp)
             found = correlation.level_correlation(
                 decision, 2, grouping, view.weights, self.confidence
             )
@@ -224,7 +227,7 @@ class _Analysis:
             self.notes.append(f"{name} has fewer than two groups, so nothing can be compared.")
 
         judgements = {}
-        for criterion, definition in CRITERIA.items():
+        for criterion, definition in CRITERIA.items() if self.judged else ():
             metrics = definition.metrics(self.rows.task)
             conditional = criterion == "conditional_parity"
             if not metrics or metrics[0] not in figures or (conditional and not stratified):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from fairdial.auditing.analysis import analyse
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import column_arguments, prepare
+from fairdial.auditing.published import audit_counts, refuse_counts_as_decisions
 from fairdial.results.audit import Audit
 from fairdial.stats.metrics import Task
 from fairdial.stats.weights import Weights
@@ -29,6 +30,7 @@ def audit(
     given: Any = None,
     weight: Any = None,
     count: Any = None,
+    selected: Any = None,
     bins: Bins | Mapping[Any, Bins] | None = None,
     unknown: Any = None,
     favorable: Any = None,
@@ -70,15 +72,19 @@ def audit(
         Confounders, for conditional parity.
     weight, count
         A sampling weight; a frequency, as if the row were repeated.
+    selected
+        With `count`, and in place of decisions: how many of each row's people were selected.
     bins
         How a continuous attribute is cut for rates: a number of quantile ranges (default: 4),
         their edges, or a dict by attribute.
     unknown
-        Labels that mean "group not known", such as "Decline to state".
+        Labels that mean "group not known". Default: the usual ones, such as "Unknown" and
+        "Prefer not to say"; `[]` for none.
     favorable
-        The decision that people want: a label, or "high" or "low" for scores. Gives `impact`.
+        The decision that people want: one label or several, or "high" or "low" for scores.
+        *Selected* then means favoured, everywhere. Gives `impact`.
     min_share
-        Groups under this share of the people are left out of the impact ratios.
+        Groups under this share of all the people are left out of the impact ratios.
     min_group_size
         Groups with fewer rows are left out of the criteria.
     tolerance, min_ratio
@@ -100,6 +106,9 @@ def audit(
             from fairdial.auditing.aggregated import audit_large
 
             return audit_large(table, options)
+    if selected is not None:
+        return audit_counts(table, options)
+    refuse_counts_as_decisions(table, options)
     return analyse(prepare(table, options), options)
 
 

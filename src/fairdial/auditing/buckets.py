@@ -9,6 +9,7 @@ import numpy as np
 from fairdial.auditing.curves import CALIBRATION_BINS
 from fairdial.auditing.rows import Rows
 from fairdial.stats.arrays import Array, divide, quantiles, sum_by
+from fairdial.stats.decisions import Rule
 from fairdial.tables.groups import Grouping
 
 _STEPS = 128
@@ -25,13 +26,14 @@ class Buckets:
     knots: Array
     widths: Array
     """Shape (knots − 1,): the width of the buckets from each knot to the next."""
-    threshold: float
-    higher: bool
+    rule: Rule
+    singles: bool
+    """Whether the scores are stored in 32 bits."""
     exact: tuple[float, float] | None = None
     """A range in which every score is kept apart."""
 
     @classmethod
-    def near(cls, sample: Array, threshold: float | None, higher: bool) -> "Buckets":
+    def near(cls, sample: Array, rule: Rule, singles: bool) -> "Buckets":
         sample = sample[np.isfinite(sample)]
         knots = np.unique(quantiles(sample, _SHARES)) if len(sample) else np.array([0.0, 1.0])
         # Every knot costs each row a comparison, so drop those where the density runs on evenly.
@@ -44,7 +46,7 @@ class Buckets:
                 kept.append(k)
         ends = np.unique([*kept, len(knots) - 1])
         widths = np.diff(knots[ends]) / (_STEPS * np.diff(ends))
-        return cls(knots[ends], widths, 0.5 if threshold is None else threshold, higher)
+        return cls(knots[ends], widths, rule, singles)
 
     def with_knots(self, knots: Array) -> "Buckets":
         knots = np.union1d(self.knots, knots)
@@ -55,8 +57,11 @@ class Buckets:
 
     def keys(self, score: Any) -> dict[str, Any]:
         """The expressions to group by. A missing score's bucket is −1."""
-        above = score >= self.threshold if self.higher else score > self.threshold
-        tenth = (score.clip(-0.05, 1.0) * CALIBRATION_BINS).floor() + 1
+        positive = (self.rule.for_singles() if self.singles else self.rule).positive(score)
+        above = positive if self.rule.higher else ~positive
+        # A 32-bit 0.7 or 0.9 is a little less, by up to 2.7e-8 of itself, and its neighbour 9e-8.
+        bins = CALIBRATION_BINS * (1 + 2.7e-8 * self.singles)
+        tenth = (score.clip(-0.05, 1.0) * bins).floor() + 1
         # A sum of rising step functions steps wherever any of them does.
         number = self._search(score, -1, len(self.knots) - 1) + tenth
         number = number.cast(nw.Int32) + above.cast(nw.Int32) + (score > 1).cast(nw.Int32)
@@ -132,6 +137,8 @@ def _bounds(rows: Rows, grouping: Grouping, filled: Filled) -> list[Array]:
         crossing, apart = mass[None] ** 2 / 2, np.maximum(known.sum() ** 2 - known.T @ known, 0) / 2
     found = [largest(divide(crossing, np.sqrt(untied * apart)) + mass**2 / (4 * untied))]
     if outcome is not None and outcome.dtype == bool:
+        if (unknown := rows.views[0].lacking.get("outcome")) is not None:
+            weight = weight * ~unknown
         for codes, n in ((grouping.codes, grouping.size), (np.zeros_like(grouping.codes), 1)):
             sides = [shares(codes, n, weight * flags) for flags in (outcome, ~outcome)]
             sides = [divide(side, side.sum(axis=1, keepdims=True)) for side in sides]

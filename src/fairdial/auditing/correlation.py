@@ -18,7 +18,7 @@ from fairdial.tables.table import Table
 from fairdial.tables.values import as_numbers, kind_of
 
 
-def s_correlation(values: Any, sensitive: Any) -> pd.Series:
+def s_correlation(values: Any, sensitive: Any, unknown: Any = None) -> pd.Series:
     """Kendall's tau-b between scores, or yes/no decisions, and each group's indicator.
 
     A continuous `sensitive` gives one figure, and several attributes give a Series indexed by
@@ -30,7 +30,7 @@ def s_correlation(values: Any, sensitive: Any) -> pd.Series:
     """
     table = Table(None)
     numbers = _as_scores(table.column(values, "values"))
-    groupings = as_groupings(table.columns(sensitive, "sensitive"))
+    groupings = as_groupings(table.columns(sensitive, "sensitive"), unknown=unknown)
     missing = np.isnan(numbers)
     if missing.any():
         numbers, groupings = numbers[~missing], [grouping.take(~missing) for grouping in groupings]

@@ -10,7 +10,7 @@ from fairdial.auditing.rows import Rows, View
 from fairdial.auditing.tidy import Tidy, objects, with_limits
 from fairdial.stats import estimates
 from fairdial.stats.arrays import Array, divide, sum_by
-from fairdial.stats.metrics import CELLS, RATES
+from fairdial.stats.metrics import CELLS, RATES, SELECTED
 from fairdial.stats.ranks import Ranked
 
 THRESHOLDS = 200
@@ -19,36 +19,42 @@ _RATES = ("selection_rate", "tpr", "fpr", "precision", "error_rate")
 
 
 def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.DataFrame:
-    """From the threshold that selects everyone to the infinite one that selects nobody."""
+    """From the threshold at which everyone is positive to the infinite one at which nobody is."""
     views = [view for view in rows.views if view.score is not None and rows.task != "regression"]
     known = rows.views[0].outcome is not None
     rates = _RATES if known else _RATES[:1]
     columns = [*(f"{r} {r}_low {r}_high" for r in rates), "n selected", *(CELLS if known else ())]
     table = Tidy(f"attribute group label threshold {' '.join(columns)}", rows.task == "multiclass")
     sign = 1 if options.direction == "higher" else -1
-    for view in views:
+    for view, kept in (view.having("score") for view in views):
         cuts = thresholds(view.ranked, None if threshold is None else sign * threshold)
         passed = view.ranked.by_row(np.searchsorted(cuts, view.ranked.values, side="right") - 1)
-        passed *= 2
+        # A row's kind is a negative outcome, a positive one, or none.
+        passed *= 3
         passed += 0 if view.outcome is None else view.outcome
+        if (unknown := view.lacking.get("outcome")) is not None:
+            passed[unknown] += 2 - passed[unknown] % 3
         for grouping in rows.groupings:
-            shape = (grouping.size, len(cuts), 2)
-            keys = grouping.codes * (2 * len(cuts)) + passed
+            shape = (grouping.size, len(cuts), 3)
+            keys = grouping.codes[kept] * (3 * len(cuts)) + passed
             tally = view.weights.tally(keys, math.prod(shape)).reshape(3, *shape)
-            selected = tally[:, :, ::-1].cumsum(axis=2)[:, :, ::-1]
-            rejected = tally.cumsum(axis=2) - tally
-            cells = np.stack([rejected, selected], axis=-1).reshape(3, -1, 4)
+            positive = tally[:, :, ::-1].cumsum(axis=2)[:, :, ::-1]
+            sides = np.stack([tally.cumsum(axis=2) - tally, positive], axis=-1).reshape(3, -1, 3, 2)
+            cells, everyone = sides[:, :, :2].reshape(3, -1, 4), sides.sum(axis=2)
+            everyone = everyone[..., ::-1] if view.flipped else everyone
             values = dict(zip(CELLS, cells[0].T, strict=True))
             for name in rates:
-                found = estimates.rate(cells, RATES[name], options.confidence)
-                values |= with_limits(name, found.bounded)
+                own, rate = (
+                    (cells, RATES[name]) if RATES[name].needs_outcome else (everyone, SELECTED)
+                )
+                values |= with_limits(name, estimates.rate(own, rate, options.confidence).bounded)
             table.add(
                 attribute=grouping.name,
                 group=objects(grouping.labels).repeat(len(cuts)),
                 label=view.label,
                 threshold=np.tile(sign * cuts, grouping.size),
-                n=cells[0].sum(axis=1),
-                selected=values["fp"] + values["tp"],
+                n=everyone[0].sum(axis=1),
+                selected=everyone[0, :, 1],
                 **values,
             )
     return table.frame()
@@ -77,10 +83,12 @@ def calibration_table(rows: Rows, options: Options) -> pd.DataFrame:
 
 
 def _add_calibration(table: Tidy, rows: Rows, view: View, options: Options) -> None:
+    view, kept = view.having("outcome", "score")
     score, weight = np.asarray(view.score), view.weights.weight
     tenth = np.minimum((score * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
     for grouping in rows.groupings:
-        keys, size = grouping.codes * CALIBRATION_BINS + tenth, grouping.size * CALIBRATION_BINS
+        keys = grouping.codes[kept] * CALIBRATION_BINS + tenth
+        size = grouping.size * CALIBRATION_BINS
         cells = view.cells(keys, size)
         used = np.flatnonzero(cells[0].sum(axis=1))
         found = estimates.rate(cells[:, used], RATES["base_rate"], options.confidence)

@@ -1,89 +1,101 @@
 """The impact table of the EEOC's four-fifths rule and New York City's Local Law 144."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairdial.auditing.measures import others
 from fairdial.auditing.options import Options
-from fairdial.auditing.prepare import Prepared
+from fairdial.auditing.prepare import Prepared, intersect_or_note
+from fairdial.auditing.references import REST, reference_of
+from fairdial.auditing.rows import Kept, View
 from fairdial.auditing.tidy import Tidy, objects, with_limits
-from fairdial.auditing.views import SIDES
-from fairdial.errors import InputError, listing, plural, quoted, suggestion
+from fairdial.errors import listing, plural, quoted
 from fairdial.stats import estimates
 from fairdial.stats.arrays import Array, quantiles
-from fairdial.stats.intervals import mover_ratio
-from fairdial.stats.metrics import Rate
+from fairdial.stats.estimates import Estimate
+from fairdial.stats.intervals import Bounded, mover_ratio
+from fairdial.stats.metrics import SELECTED
 from fairdial.stats.significance import fisher_p, pooled_z
 from fairdial.tables.groups import Grouping
-from fairdial.tables.labels import all_truths, same_label, truth
 
-_FAVOURED = Rate(hits=(1,), among=(0, 1))
+_ROUNDING = 1 - 1e-12
 
 
-def impact_table(prepared: Prepared, options: Options, notes: list[str]) -> pd.DataFrame:
-    """Each group's favourable rate against the highest. Empty without `favorable`."""
+def impact_table(
+    prepared: Prepared, options: Options, named: dict[Any, Any], notes: list[str]
+) -> pd.DataFrame:
+    """Each group's favourable rate against the highest, and against a `named` reference.
+
+    Empty without `favorable`.
+    """
     table = Tidy(
         "attribute group count selected rate rate_low rate_high ratio ratio_low ratio_high "
-        "below_four_fifths excluded z p_value"
+        "below_four_fifths excluded z p_value reference reference_ratio reference_ratio_low "
+        "reference_ratio_high below_min_ratio"
     )
-    if options.favorable is not None:
-        favoured = _favoured(prepared, options, notes)
-        for grouping in prepared.rows.groupings:
-            tally = prepared.rows.weights.tally(grouping.codes * 2 + favoured, 2 * grouping.size)
-            tally = tally.reshape(3, -1, 2)
-            table.add(**_impact(grouping, tally, prepared.rows.weights.sampled, options, notes))
+    rows, settings = prepared.rows, prepared.settings
+    kind = settings.get("impact")
+    if kind is None or (kind == "selection" and settings.get("misplaced_threshold")):
+        return table.frame()
+    view, kept = (rows.whole or rows.views[0]).selection
+    favoured = view.decision
+    if kind == "scoring":
+        view, kept, favoured = _beyond_median(rows.views[0], settings, notes)
+    n = len(settings["sensitive"])
+    pairs = combinations(rows.groupings[:n], 2) if n > 2 else ()
+    crossed = filter(None, (intersect_or_note(pair, notes) for pair in pairs))
+    for grouping in (*rows.groupings[:n], *crossed, *rows.groupings[n:]):
+        tally = view.weights.tally(grouping.codes[kept] * 2 + favoured, 2 * grouping.size)
+        tally = tally.reshape(3, -1, 2)
+        table.add(**_impact(grouping, tally, view.weights.sampled, named, options, notes))
+    if named or options.min_ratio != 0.8:
+        notes.append(
+            "The four-fifths rule stays at 0.8 of the highest rate. The gate impact_ratio follows "
+            "reference= and min_ratio=."
+        )
     return table.frame()
 
 
-def _favoured(prepared: Prepared, options: Options, notes: list[str]) -> Array:
-    """Whether each row got the favourable decision."""
-    favorable, settings, views = options.favorable, prepared.settings, prepared.rows.views
-    view, classes = views[0], settings.get("classes", [])
-    settings["impact"] = "selection"
-    matches = same_label(favorable, classes) if classes else []
-    if any(matches) and len(views) > 1:
-        return np.asarray(views[matches.index(True)].decision)
-    if favorable in SIDES and not any(matches) and view.score is not None and len(views) == 1:
-        high_is_positive = options.direction == "higher"
-        wants_positive = (favorable == "high") == high_is_positive
-        if view.decision is not None and options.threshold is not None:
-            return view.decision == wants_positive
-        middle = quantiles(view.score, [0.5, 0.5 + 4e-12], view.weights.weight)
-        median = float(middle.mean()) * (1 if high_is_positive else -1)
-        settings |= {"impact": "scoring", "median": median}
-        notes.append(
-            "No threshold was given, so the impact table has scoring rates: the share strictly "
-            f"{'above' if favorable == 'high' else 'below'} the whole sample's median, {median:g}."
-        )
-        return view.score > middle[0] if wants_positive else view.score < middle[1]
-    if view.decision is not None and len(views) == 1:
-        positive = settings.get("positive", True)
-        if favorable == positive or (any(matches) and same_label(positive, classes) == matches):
-            return view.decision
-        if all_truths([favorable, positive, *classes]):
-            return view.decision == (truth(favorable) == truth(positive))
-        if any(matches) and len(classes) <= 2:
-            return ~view.decision
-    choices = [
-        *(classes if view.decision is not None else []),
-        *(SIDES if view.score is not None else []),
-    ]
-    if len(classes) > 2 and len(views) == 1:
-        choices = [settings["positive"], *choices[len(classes) :]]
-    raise InputError(
-        f"favorable={quoted(favorable)} is not one of this audit's decisions. "
-        + suggestion(favorable, choices)
+def _beyond_median(
+    view: View, settings: dict[str, Any], notes: list[str]
+) -> tuple[View, Kept, Array]:
+    view, kept = view.having("score")
+    assert view.score is not None
+    middle = quantiles(view.score, [0.5, 0.5 + 4e-12], view.weights.weight)
+    settings["median"] = float(middle.mean()) * (1 if settings["direction"] == "higher" else -1)
+    notes.append(
+        "No threshold was given, so the impact table has scoring rates: the share strictly "
+        f"{'above' if settings['favorable'] == 'high' else 'below'} the whole sample's median, "
+        f"{settings['median']:g}."
     )
+    return view, kept, view.score < middle[1] if view.flipped else view.score > middle[0]
+
+
+def _ratios(rate: Estimate, against: Estimate, compared: Array, own: int | None) -> Bounded:
+    """The group `own` is the one that the others are measured `against`."""
+    value, low, high = (
+        np.where(compared, part, np.nan) for part in mover_ratio(rate.bounded, against.bounded)
+    )
+    if own is not None and not np.isnan(value[own]):
+        low[own] = high[own] = 1
+    return value, low, high
 
 
 def _impact(
-    grouping: Grouping, tally: Array, sampled: bool, options: Options, notes: list[str]
+    grouping: Grouping,
+    tally: Array,
+    sampled: bool,
+    named: dict[Any, Any],
+    options: Options,
+    notes: list[str],
 ) -> dict[str, Any]:
-    rate = estimates.rate(tally, _FAVOURED, options.confidence)
+    rate = estimates.rate(tally, SELECTED, options.confidence)
     weight, labels = tally[1].sum(axis=1), objects(grouping.labels)
     known = np.arange(grouping.size) < grouping.n_known
-    small = known & (weight < options.min_share * weight[known].sum() * (1 - 1e-12))
+    small = known & (weight < options.min_share * weight.sum() * _ROUNDING)
     compared = known & ~small & (weight > 0)
     if small.any():
         notes.append(
@@ -94,13 +106,9 @@ def _impact(
     # Among equal rates the largest group is the standard, as it is the best measured.
     top = np.lexsort([rate.size, np.where(compared, np.round(rate.value, 14), -1)])[-1]
     highest = rate.take(np.full(grouping.size, top))
-    ratio = [
-        np.where(compared, part, np.nan) for part in mover_ratio(rate.bounded, highest.bounded)
-    ]
-    if not np.isnan(ratio[0][top]):
-        ratio[1][top] = ratio[2][top] = 1
+    ratio = _ratios(rate, highest, compared, top)
     if sampled:
-        below = ratio[0] < 0.8 * (1 - 1e-12)
+        below = ratio[0] < 0.8 * _ROUNDING
     else:
         n, hits = (objects([int(x) for x in counts]) for counts in (rate.n, tally[0, :, 1]))
         below = compared & (5 * hits * n[top] < 4 * hits[top] * n).astype(bool)
@@ -114,15 +122,28 @@ def _impact(
             f"By {quoted(grouping.name)}, the impact ratios leave out "
             f"{plural(rate.n[-1], 'row')} of unknown group."
         )
+
+    reference, to_reference = labels[top], ratio
+    if named.get(grouping.name) in [*labels[known], REST]:
+        reference, code = named[grouping.name], reference_of(grouping, named, weight)
+        if code is None:
+            rest = others(tally * known[:, None], grouping.size)
+            against = estimates.rate(rest, SELECTED, options.confidence)
+        else:
+            against = rate.take(np.full(grouping.size, code))
+        to_reference = _ratios(rate, against, compared, code)
     return {
         "attribute": grouping.name,
         "group": labels,
         "count": rate.n.astype(int),
         "selected": tally[0, :, 1].astype(int),
         **with_limits("rate", rate.bounded),
-        **with_limits("ratio", (ratio[0], ratio[1], ratio[2])),
+        **with_limits("ratio", ratio),
         "below_four_fifths": below,
         "excluded": ~compared,
         "z": np.where(compared, pooled_z(*sides[2:], *sides[:2]), np.nan),
         "p_value": np.array(p_value),
+        "reference": reference,
+        **with_limits("reference_ratio", to_reference),
+        "below_min_ratio": to_reference[0] < options.min_ratio * _ROUNDING,
     }

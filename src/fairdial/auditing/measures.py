@@ -22,58 +22,74 @@ class Sums:
 
     view: View
     confidence: float
-    cells: Array | None
-    """Shape (3, groups, 4); None in regression."""
+    tally: Array
+    """Shape (3, groups): everyone."""
+    cells: dict[str, Array]
+    """Shape (3, groups, 4), among the rows that have what is needed: for the `selection_rate`, the
+    `base_rate` and the "confusion"."""
     moments: dict[str, Moments]
 
     @classmethod
     def of(cls, view: View, regression: bool, codes: Array, size: int, confidence: float) -> "Sums":
         known = view.outcome is not None
-        means = ["brier"] if view.probabilities and known else []
+        means = {"brier": view.having("outcome", "score")} if view.probabilities and known else {}
+        parts = {}
         if regression:
-            means = [name for name, mean in MEANS.items() if known or not mean.needs_outcome]
-        moments = {name: view.moments(name, codes, size) for name in means}
-        return cls(view, confidence, None if regression else view.cells(codes, size), moments)
+            means = {
+                name: view.having(*["outcome"] * mean.needs_outcome)
+                for name, mean in MEANS.items()
+                if known or not mean.needs_outcome
+            }
+        else:
+            if known:
+                parts["base_rate"] = view.having("outcome")
+            if view.selection[0].decision is not None:
+                parts["selection_rate"] = view.selection
+            if known and view.decision is not None:
+                parts["confusion"] = view.having("outcome", "decision")
+        moments = {
+            name: own.moments(name, codes[rows], size) for name, (own, rows) in means.items()
+        }
+        # In a table without gaps, one tally serves all.
+        distinct = {id(own): (own, rows) for own, rows in parts.values()}
+        tallies = {key: own.cells(codes[rows], size) for key, (own, rows) in distinct.items()}
+        whole = tallies.get(id(view))
+        tally = view.weights.tally(codes, size) if whole is None else whole.sum(axis=-1)
+        cells = {name: tallies[id(own)] for name, (own, _) in parts.items()}
+        return cls(view, confidence, tally, cells, moments)
 
     def regroup(self, combine: Callable[[Array], Array]) -> "Sums":
         """The sums of other groups, made by `combine` from arrays with groups on axis 1."""
         return replace(
             self,
-            cells=None if self.cells is None else combine(self.cells),
+            tally=combine(self.tally),
+            cells={name: combine(cells) for name, cells in self.cells.items()},
             moments={name: Moments(combine(m.sums), m.centre) for name, m in self.moments.items()},
         )
-
-    @property
-    def tally(self) -> Array:
-        """Shape (3, groups)."""
-        if self.cells is None:
-            return self.moments["mean_prediction"].sums[:3]
-        return self.cells.sum(axis=-1)
 
     @property
     def counts(self) -> dict[str, Array]:
         """The people in each group and, with outcomes and decisions, in each confusion cell."""
         counts = {"count": self.tally[0]}
-        if self.cells is not None and self._confusion:
-            counts |= dict(zip(CELLS, self.cells[0].T, strict=True))
+        if "confusion" in self.cells:
+            counts |= dict(zip(CELLS, self.cells["confusion"][0].T, strict=True))
         return counts
-
-    @property
-    def _confusion(self) -> bool:
-        return self.view.outcome is not None and self.view.decision is not None
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        found = {}
-        if self.cells is not None:
+        found: dict[str, Estimate] = {
+            name: estimates.rate(self.cells[name], RATES[name], self.confidence)
+            for name in ("base_rate", "selection_rate")
+            if name in self.cells
+        }
+        if (cells := self.cells.get("confusion")) is not None:
+            across = 0 * cells if self.view.censored else cells
             for name, formula in RATES.items():
-                if (self.view.outcome is not None or not formula.needs_outcome) and (
-                    self.view.decision is not None or not formula.needs_decision
-                ):
-                    found[name] = estimates.rate(self.cells, formula, self.confidence)
-            if self._confusion:
-                found["f1"] = estimates.f1(self.cells, self.confidence)
-                found["mcc"] = phi_estimate(self.cells, self.tally[0], self.confidence)
+                if formula.needs_outcome and formula.needs_decision:
+                    own = cells if name in ("precision", "npv") else across
+                    found[name] = estimates.rate(own, formula, self.confidence)
+            found["f1"] = estimates.f1(across, self.confidence)
+            found["mcc"] = phi_estimate(across, across[0].sum(axis=-1), self.confidence)
         for name, moments in self.moments.items():
             skewed = name == "brier" or MEANS[name].squared
             found[name] = estimates.mean(moments, self.confidence, skewed)
@@ -103,7 +119,8 @@ def auc(view: View, codes: Array, size: int, confidence: float) -> dict[str, Est
     """The AUC of each group, if the view has scores for a yes-or-no outcome."""
     if not _has_auc(view):
         return {}
-    return {"auc": group_auc(view.ranked, np.asarray(view.outcome), codes, size, confidence)}
+    view, rows = view.having("outcome", "score")
+    return {"auc": group_auc(view.ranked, np.asarray(view.outcome), codes[rows], size, confidence)}
 
 
 def auc_of_others(view: View, codes: Array, n_known: int, confidence: float) -> dict[str, Estimate]:

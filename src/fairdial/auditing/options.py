@@ -25,6 +25,7 @@ class Options:
     given: Any
     weight: Any
     count: Any
+    selected: Any
     bins: Bins | Mapping[Any, Bins] | None
     unknown: Any
     favorable: Any
@@ -37,7 +38,14 @@ class Options:
     def __post_init__(self) -> None:
         if self.sensitive is None:
             raise InputError("sensitive= is needed. Name the column that holds the groups.")
-        if self.score is None and self.prediction is None:
+        if self.selected is not None:
+            others = (self.score, self.prediction, self.threshold)
+            if self.count is None or any(other is not None for other in others):
+                raise InputError(
+                    "selected= is how many of each row's count= were selected. Give both, "
+                    "and no prediction=, score= or threshold=."
+                )
+        elif self.score is None and self.prediction is None:
             raise InputError(
                 "There is nothing to audit. Name the decisions with prediction=, "
                 "or the scores with score=."

@@ -17,15 +17,15 @@ from fairdial.auditing.tidy import Tidy, objects
 from fairdial.errors import InputError, check_number, listing, quoted
 from fairdial.results.proxies import Proxies, Ranking
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns
+from fairdial.stats.columns import Columns, Target
 from fairdial.stats.estimates import Estimate
-from fairdial.stats.people import clustered
+from fairdial.stats.people import FEWEST_PEOPLE, clustered, count_people
 from fairdial.stats.ranks import rank
 from fairdial.stats.threads import jobs_for, map_threads
 from fairdial.stats.weights import Weights
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
-from fairdial.tables.groups import Grouping, as_groupings
+from fairdial.tables.groups import Grouping, as_groupings, grouping_notes
 from fairdial.tables.selection import select_features
 from fairdial.tables.table import Table
 
@@ -40,6 +40,7 @@ def find_proxies(
     features: Any = None,
     categorical: Any = None,
     person: Any = None,
+    unknown: Any = None,
     confidence: float = 0.95,
     random_state: int | None = 0,
 ) -> Proxies:
@@ -59,6 +60,8 @@ def find_proxies(
         Numeric columns that hold codes.
     person
         The column that tells which rows belong to one person. Never a feature.
+    unknown
+        As in `audit`.
     confidence
         The level of the intervals.
     random_state
@@ -78,7 +81,7 @@ def find_proxies(
     taken = [series.name for series in (*attributes, target, named) if series is not None]
     names = feature_names(table, features, taken)
     groupings = as_groupings(
-        [s.astype("category") if s.name in declared else s for s in attributes]
+        [s.astype("category") if s.name in declared else s for s in attributes], unknown=unknown
     )
     found = select_features(
         *learn_features(table, names, declared),
@@ -89,6 +92,7 @@ def find_proxies(
         counters=True,
     )
     notes = [*table.notes, *found.notes, *copy_notes(found.copies, "so our models leave it out")]
+    notes += grouping_notes(groupings, unknown)
     confidence = check_number("confidence", confidence, 0.5, 0.99999)
     sample = found.features, found.columns, groupings, target, found.people.codes
     return hunt(*sample, notes, confidence, random_state)
@@ -125,11 +129,20 @@ def hunt(
         )
     table = Tidy("feature level attribute group tau low high")
     largest = np.full((len(features), len(groupings)), np.nan)
+    thinned = []
     weights = clustered(None, person, (grouping.codes for grouping in groupings))
     work = partial(_correlate, groupings=groupings, weights=weights, confidence=confidence)
     results = map_threads(work, list(columns), jobs_for(columns.n_rows))
     for j, (feature, found) in enumerate(zip(features, results, strict=True)):
         levels = objects(feature.levels or [None])
+        if feature.levels:
+            # A level of a few people would tell their group, and little else.
+            codes = columns.arrays[j] + np.intp(1)
+            sizes = count_people(codes, len(levels) + 1, Target(codes, 0, person=person))
+            shown = np.flatnonzero(sizes[1:] >= FEWEST_PEOPLE)
+            if len(shown) < len(levels):
+                levels, found = levels[shown], [estimate.take(shown) for estimate in found]
+                thinned.append(feature.name)
         for a, (grouping, estimate) in enumerate(zip(groupings, found, strict=True)):
             groups, tau = objects(correlated_groups(grouping)), estimate.value.ravel()
             table.add(
@@ -141,7 +154,11 @@ def hunt(
                 low=estimate.low.ravel(),
                 high=estimate.high.ravel(),
             )
-            largest[j, a] = tau[np.argmax(np.fmax(np.abs(tau), -1))]
+            if len(tau):
+                largest[j, a] = tau[np.argmax(np.fmax(np.abs(tau), -1))]
+    if thinned:
+        few = f"levels that fewer than {FEWEST_PEOPLE} people have"
+        notes = [*notes, f"Tau leaves out the {few}, in {listing(thinned)}."]
     names = [feature.name for feature in features]
     gaps = [
         name for name, (x, n) in zip(names, columns, strict=True) if not n and np.isnan(x).any()

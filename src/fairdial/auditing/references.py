@@ -1,6 +1,7 @@
 """The group that the others are compared with."""
 
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ REST = "rest"
 
 
 def named_references(attributes: list[Grouping], reference: Any) -> dict[Any, Any]:
-    """By attribute, the label that the user chose, or `REST`; the intersection's follows."""
+    """By attribute, the label that the user chose, or `REST`; an intersection's follows."""
     known = {g.name: g.labels[: g.n_known] for g in attributes}
     if isinstance(reference, Mapping):
         wanted = {find_name(name, list(known), "reference"): v for name, v in reference.items()}
@@ -36,9 +37,10 @@ def named_references(attributes: list[Grouping], reference: Any) -> dict[Any, An
         name: label if label == REST else find_label(label, known[name], "reference", name)
         for name, label in wanted.items()
     }
-    if len(chosen) == len(known) > 1:
-        parts = [chosen[name] for name in known]
-        chosen[joined(list(known))] = REST if REST in parts else joined(parts)
+    names = [name for name in known if name in chosen]
+    for crossed in [*combinations(names, 2), *[names] * (len(names) == len(known) > 2)]:
+        parts = [chosen[name] for name in crossed]
+        chosen[joined(crossed)] = REST if REST in parts else joined(parts)
     return chosen
 
 

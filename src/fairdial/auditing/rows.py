@@ -14,6 +14,9 @@ from fairdial.stats.ranks import Ranked, rank
 from fairdial.stats.weights import Weights
 from fairdial.tables.groups import Grouping
 
+Kept = Array | slice
+"""Some of the rows."""
+
 
 @dataclass(frozen=True)
 class View:
@@ -31,15 +34,51 @@ class View:
     weights: Weights = field(default_factory=Weights)
     aggregated: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)
     """For rows that stand for unlike people: by metric, the mean and variance in each row."""
+    favoured: Array | None = None
+    """Who counts as selected, if that is not who has a positive decision."""
+    flipped: bool = False
+    """Whether a threshold selects those on its negative side."""
+    lacking: Mapping[str, Array] = field(default_factory=dict)
+    """The rows without an "outcome", a "decision" or a "score". Their values mean nothing."""
 
     def take(self, rows: Array, weights: Weights) -> "View":
-        arrays = {name: getattr(self, name) for name in ("outcome", "decision", "score")}
+        names = ("outcome", "decision", "score", "favoured")
+        arrays = {name: getattr(self, name) for name in names}
         return replace(
             self,
             **{name: array[rows] for name, array in arrays.items() if array is not None},
             weights=weights,
             aggregated={name: (a[rows], b[rows]) for name, (a, b) in self.aggregated.items()},
+            lacking={name: own for name, x in self.lacking.items() if (own := x[rows]).any()},
         )
+
+    def having(self, *needs: str) -> tuple["View", Kept]:
+        """The view of the rows that have all that a figure needs, and which rows those are."""
+        key = tuple(need for need in needs if need in self.lacking)
+        if not key:
+            return self, slice(None)
+        if key not in self._parts:
+            rows = np.flatnonzero(~np.logical_or.reduce([self.lacking[need] for need in key]))
+            self._parts[key] = self.take(rows, self.weights.take(rows)), rows
+        return self._parts[key]
+
+    @cached_property
+    def _parts(self) -> dict[tuple[str, ...], tuple["View", Array]]:
+        return {}
+
+    @cached_property
+    def selection(self) -> tuple["View", Kept]:
+        """`having` a decision, which here says who was selected."""
+        view, rows = self.having("decision")
+        return view if view.favoured is None else replace(view, decision=view.favoured), rows
+
+    @cached_property
+    def censored(self) -> bool:
+        """Whether outcomes are known after one decision only, as when only the hired are rated."""
+        if self.decision is None or "outcome" not in self.lacking or self.label is not None:
+            return False
+        known, every = (self.having("decision", *more)[0].decision for more in (["outcome"], []))
+        return len(np.unique(np.asarray(known))) < len(np.unique(np.asarray(every)))
 
     @cached_property
     def ranked(self) -> Ranked:
@@ -74,7 +113,7 @@ class View:
 
 @dataclass(frozen=True)
 class Rows:
-    """Validated rows, none with a missing outcome, decision or score."""
+    """Validated rows, each with a decision or a score."""
 
     task: Task
     groupings: list[Grouping]
@@ -82,11 +121,25 @@ class Rows:
     views: list[View]
     """One, or one for each class."""
     weights: Weights
-    wrong: Array | None = None
-    """In a multiclass audit, whether the predicted class differs from the outcome."""
+    whole: View | None = None
+    """In a multiclass audit, all classes together: every outcome is negative, and a positive
+    decision is any error."""
     strata: Array | None = None
     """Codes of the confounders' combinations."""
 
     @property
     def n_rows(self) -> int:
         return len(self.groupings[0].codes)
+
+    def take(self, rows: Kept) -> "Rows":
+        if isinstance(rows, slice):
+            return self
+        weights = self.weights.take(rows)
+        return Rows(
+            self.task,
+            [grouping.take(rows) for grouping in self.groupings],
+            [view.take(rows, weights) for view in self.views],
+            weights,
+            self.whole and self.whole.take(rows, weights),
+            None if self.strata is None else self.strata[rows],
+        )

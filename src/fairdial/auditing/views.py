@@ -13,8 +13,11 @@ from fairdial.auditing.rows import View
 from fairdial.errors import InputError, listing, quoted
 from fairdial.results.base import WARNING
 from fairdial.stats.arrays import Array
+from fairdial.stats.decisions import Rule
 from fairdial.stats.metrics import Task
 from fairdial.tables import labels as lb
+from fairdial.tables.cells.spelling import merged
+from fairdial.tables.table import as_list
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 SIDES = ("high", "low")
@@ -23,12 +26,21 @@ SIDES = ("high", "low")
 class Column:
     """A column that may turn out to hold labels or numbers."""
 
-    def __init__(self, series: pd.Series) -> None:
-        self.series, self.name = series, series.name
+    def __init__(
+        self, series: pd.Series, weight: Array | None = None, notes: list[str] | None = None
+    ) -> None:
+        self.series, self.name, self._weight = series, series.name, weight
+        self._notes = [] if notes is None else notes
+
+    @property
+    def blanks(self) -> bool:
+        """Whether any row that stands for somebody is blank."""
+        blank = self.labels.codes < 0
+        return bool(blank.any() if self._weight is None else self._weight[blank].any())
 
     @cached_property
     def labels(self) -> lb.Labels:
-        return lb.as_labels(self.series)
+        return merged(lb.as_labels(self.series), self._weight, self.name, self._notes)
 
     @cached_property
     def numbers(self) -> Array:
@@ -57,9 +69,12 @@ class Reading:
 
     task: Task
     views: list[View] = field(default_factory=list)
-    missing: list[Array] = field(default_factory=list)
-    """For each column in use, the rows where it is missing."""
-    wrong: Array | None = None
+    whole: View | None = None
+    """As in `Rows`."""
+    unusable: Array | None = None
+    """The rows with neither a decision nor a score, if there are any."""
+    predicted: Array | None = None
+    """Each row's predicted class, as a position in the settings' `classes`."""
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -138,8 +153,16 @@ def _read_numbers(
                 f"{argument}= is for decisions, but {quoted((outcome or predicted).name)} holds "
                 "quantities, so this is a regression. Leave it out, or give an outcome of classes."
             )
-    reading.missing = [np.isnan(column.numbers) for column in (outcome, predicted) if column]
-    reading.views = [View(outcome.numbers if outcome else None, None, predicted.numbers)]
+    actual = outcome.numbers if outcome else None
+    lacking = _lacking(
+        outcome=None if actual is None else np.isnan(actual), score=np.isnan(predicted.numbers)
+    )
+    reading.views = [View(actual, None, predicted.numbers, lacking=lacking)]
+    reading.unusable = lacking.get("score")
+
+
+def _lacking(**rows: Array | None) -> dict[str, Array]:
+    return {name: flags for name, flags in rows.items() if flags is not None and flags.any()}
 
 
 def _in_unit(scores: Array) -> bool:
@@ -166,14 +189,20 @@ def _read_binary(
 ) -> None:
     _require_labels(outcome, prediction)
     columns = [column for column in (outcome, prediction) if column]
-    reading.missing = [column.labels.codes < 0 for column in columns]
+    blank = {column: column.labels.codes < 0 for column in columns}
+    if prediction and len(prediction.labels.levels) == 1 and prediction.blanks:
+        raise InputError(
+            f"{quoted(prediction.name)} holds only {listing(prediction.labels.levels)} and blanks. "
+            "If a blank is the other decision, fill it in; if it is none, remove those rows."
+        )
     flags: dict[Column | None, Array] = {}
     if columns:
         classes, spellings = _shared_classes(columns, binary=True)
         positive, argument = options.positive, "positive"
         if positive is None and outcome is None and not lb.all_truths(classes):
-            if options.favorable not in SIDES or score is None:
-                positive, argument = options.favorable, "favorable"
+            wanted = next(iter(as_list(options.favorable)), None)
+            if wanted not in SIDES or score is None:
+                positive, argument = wanted, "favorable"
         one_sided = len(classes) == 1 and not lb.all_truths(classes) and positive is not None
         if one_sided and not any(lb.same_label(positive, classes)):
             reading.notes.append(
@@ -186,32 +215,36 @@ def _read_binary(
         flags = {
             c: c.flags([is_positive[k] for k in s]) for c, s in zip(columns, spellings, strict=True)
         }
+        if prediction and options.favorable is not None:
+            reading.predicted = np.array([*spellings[-1], -1]).take(prediction.labels.codes)
         others = [label for label, hit in zip(classes, is_positive, strict=True) if not hit]
         negative = others[0] if len(others) == 1 else f"not {positive}"
         reading.settings = {"positive": positive, "negative": negative, "classes": classes}
         if len(others) > 1:
             reading.notes.append(f"{quoted(positive)} is positive; {listing(others)} are negative.")
 
-    decision, values, probabilities = flags.get(prediction), None, False
+    decision, values, probabilities, unscored = flags.get(prediction), None, False, None
+    undecided = blank[prediction] if prediction else None
     if score is not None:
-        values = score.numbers
-        reading.missing.append(np.isnan(values))
-        in_unit = _in_unit(values)
-        sign = 1 if options.direction == "higher" else -1
-        values, probabilities = values if sign > 0 else -values, in_unit and sign > 0
-        threshold = options.threshold
+        higher, in_unit = options.direction == "higher", _in_unit(score.numbers)
+        values, unscored = score.numbers if higher else -score.numbers, np.isnan(score.numbers)
+        probabilities, threshold = in_unit and higher, options.threshold
         if decision is None and threshold is None and in_unit:
             threshold = 0.5
             reading.notes.append("No threshold was given, so the scores were cut at 0.5.")
         if threshold is not None:
-            decision = values >= sign * threshold
+            decision, undecided = Rule(threshold, higher).positive(score.numbers), unscored
         elif decision is None:
             reading.notes.append(
                 f"{quoted(score.name)} is not within [0, 1], so only its ranking is audited. "
                 "Decisions need a threshold: give threshold=."
             )
         reading.settings["threshold"] = threshold
-    reading.views = [View(flags.get(outcome), decision, values, probabilities)]
+    lacking = _lacking(
+        outcome=blank[outcome] if outcome else None, decision=undecided, score=unscored
+    )
+    reading.views = [View(flags.get(outcome), decision, values, probabilities, lacking=lacking)]
+    reading.unusable = np.logical_and.reduce([x for x in (undecided, unscored) if x is not None])
 
 
 def _shared_classes(columns: list[Column], binary: bool) -> tuple[list[Any], list[list[int]]]:
@@ -267,13 +300,17 @@ def _read_classes(
         lb.find_label(label, classes, "score", columns[0].name): sign * column.numbers
         for label, column in (score or {}).items()
     }
-    reading.missing = [*(code < 0 for code in codes), *map(np.isnan, scores.values())]
+    unknown = codes[0] < 0 if outcome else None
     for k, label in enumerate(classes):
         values = scores.get(label)
         in_unit = values is not None and _in_unit(values)
         actual = codes[0] == k if outcome else None
-        reading.views.append(View(actual, codes[-1] == k, values, in_unit, label))
-    reading.wrong = codes[0] != codes[1] if outcome else None
+        lacking = _lacking(outcome=unknown, score=None if values is None else np.isnan(values))
+        reading.views.append(View(actual, codes[-1] == k, values, in_unit, label, lacking=lacking))
+    wrong = codes[0] != codes[1] if outcome else None
+    never = None if wrong is None else np.zeros_like(wrong)
+    reading.whole = View(never, wrong, lacking=_lacking(outcome=unknown))
+    reading.predicted, reading.unusable = codes[-1], codes[-1] < 0
     reading.settings = {"classes": classes}
     if outcome and len(classes) > len(outcome.labels.levels):
         extra = listing(classes[len(outcome.labels.levels) :])

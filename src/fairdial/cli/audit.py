@@ -35,14 +35,16 @@ def audit(
     given: o.Given = None,
     weight: Annotated[str | None, option("COLUMN", "Sampling weights.")] = None,
     count: Annotated[str | None, option("COLUMN", "The people that each row stands for.")] = None,
+    selected: Annotated[
+        str | None, option("COLUMN", "With --count: how many of those people were selected.")
+    ] = None,
     bins: Annotated[
         o.Names, option("BINS", "Ranges of a numeric attribute: 4, or edges 25,40, or age=25,40.")
     ] = None,
-    unknown: Annotated[
-        o.Names, option("LABEL", "A label that means: group not known. Repeatable.")
-    ] = None,
+    unknown: o.Unknown = None,
     favorable: Annotated[
-        str | None, option("LABEL", "The wanted decision, or high or low. Gives the impact table.")
+        o.Names,
+        option("LABEL", "A wanted decision (repeatable), or high or low. Gives the impact table."),
     ] = None,
     min_share: Annotated[
         float | None, option("SHARE", "Smaller groups are left out of the impact ratios.")
@@ -56,7 +58,10 @@ def audit(
     ] = None,
     confidence: o.Confidence = None,
     fail_on: Annotated[
-        o.Names, option("CRITERION", "Exit with 1 on a disparity, or four_fifths. Repeatable.")
+        o.Names,
+        option(
+            "GATE", "A criterion, four_fifths or impact_ratio. Exit with 1 if it fails. Repeatable."
+        ),
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="With --fail-on, also fail when inconclusive.")
@@ -67,10 +72,13 @@ def audit(
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     encoding: o.Encoding = None,
+    missing: o.Missing = None,
+    no_header: o.NoHeader = False,
     json: o.Json = False,
     html: o.Html = None,
     tables: o.Tables = None,
     title: o.Title = None,
+    show_small: o.ShowSmall = False,
     source: Annotated[str | None, option("TEXT", "The data's source, for the report.")] = None,
     date: Annotated[str | None, option("TEXT", "The audit's date, for the report.")] = None,
 ) -> None:
@@ -98,8 +106,8 @@ def audit(
 
 
 def _gates(names: list[str], strict: bool) -> list[str]:
-    from fairdial.stats.metrics import CRITERIA
+    from fairdial.stats.metrics import GATES
 
     if strict and not names:
         raise InputError("strict= tightens a gate. Name its criterion with fail_on=.")
-    return [check_choice("fail_on", name, [*CRITERIA, "four_fifths"]) for name in names]
+    return [check_choice("fail_on", name, GATES) for name in names]

@@ -25,6 +25,7 @@ def fit(
     features: o.Features = None,
     categorical: o.Categorical = None,
     person: o.Person = None,
+    unknown: o.Unknown = None,
     sample_weight: Annotated[str | None, option("COLUMN", "The rows' weights.")] = None,
     positive: o.Positive = None,
     threshold: o.Threshold = None,
@@ -70,6 +71,8 @@ def fit(
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     encoding: o.Encoding = None,
+    missing: o.Missing = None,
+    no_header: o.NoHeader = False,
     json: o.Json = False,
 ) -> None:
     """Fit one remedy with the settings given, and save it."""

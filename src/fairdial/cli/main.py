@@ -5,18 +5,31 @@ import os
 import signal
 import sys
 import threading
+import traceback
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import fairdial
 from fairdial.cli import audit, demo, fit, predict, proxies, tradeoff
 from fairdial.cli.messages import say
-from fairdial.errors import FairdialError
+from fairdial.errors import FairdialError, InputError
 
 _SECONDS_TO_STOP = 2.0
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer would keep the last of two values, in silence."""
+        for given, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and not (given.multiple or getattr(given, "is_flag", False)):
+                raise InputError(f"{given.opts[0]} takes one value, and is given {times} times.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 for _command in (
@@ -27,7 +40,7 @@ for _command in (
     fit.fit,
     predict.predict,
 ):
-    app.command()(_command)
+    app.command(cls=_Command)(_command)
 
 
 def _show_version(asked: bool) -> None:
@@ -44,14 +57,14 @@ def _fairdial(
 ) -> None:
     """Find the bias in a predictive model, dial it down, and show what that cost.
 
-    Exit status: 0 done; 1 a gate or a limit is not met; 2 bad input.
+    Exit status: 0 done; 1 a gate or a limit is not met; 2 bad input; 3 a fault in fairdial.
     """
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     try:
-        typer.main.get_command(app).main(arguments, prog_name="fairdial")
+        typer.main.get_command(app).main(arguments, prog_name="fairdial", windows_expand_args=False)
     except SystemExit as stop:
         return int(stop.code or 0)
     except FairdialError as error:
@@ -79,16 +92,24 @@ def main() -> None:
             timer.start()
             raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+    # Typer and Rich would answer a closed pipe with 1, which is a finding here.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
+            signal.signal(number, stop)
     try:
         status = run()
+        sys.stdout.flush()
     except BaseException:
         # DuckDB and numba hand an interrupt on as an error of their own.
         if not received:
-            raise
+            traceback.print_exc()
+        status = 3
     if received:
-        with suppress(OSError):
-            print("Stopped.", file=sys.stderr)
+        # What is still buffered must not fail again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if received[0] in (signal.SIGINT, signal.SIGTERM):
+            with suppress(OSError):
+                print("Stopped.", file=sys.stderr)
         status = 128 + received[0]
     sys.exit(status)

@@ -21,7 +21,7 @@ def with_options(text: str) -> str:
         option = "trust" if name == "trusted" else name.replace("_", "-")
         return f"--{option}{'' if following in '.,;:)' else ' '}"
 
-    return _QUOTED_OR_ARGUMENT.sub(shown, text)
+    return _QUOTED_OR_ARGUMENT.sub(shown, text).replace("--header False", "--no-header")
 
 
 def say(text: str) -> None:

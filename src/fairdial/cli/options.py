@@ -20,8 +20,8 @@ Path = Annotated[
     str,
     Argument(
         metavar="FILE",
-        help="CSV, TSV, JSON Lines (gzipped or not), a workbook, or Parquet (a file, folder or "
-        "quoted pattern); - for standard input.",
+        help="CSV, TSV or JSON (zipped or not); a workbook; Stata, SAS, SPSS, R or Feather; "
+        "Parquet (a file, folder or quoted pattern); - for standard input.",
     ),
 ]
 Sensitive = Annotated[list[str], option("COLUMN", "A sensitive attribute. Repeat for several.")]
@@ -31,6 +31,12 @@ Features = Annotated[Names, option("COLUMN", "A feature. Repeatable. Default: al
 Categorical = Annotated[Names, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
 Person = Annotated[
     str | None, option("COLUMN", "Tells which rows belong to one person, household or clinic.")
+]
+Unknown = Annotated[
+    Names,
+    option(
+        "LABEL", 'Means: group not known. Repeatable; "" for none. Default: Unknown and the like.'
+    ),
 ]
 Proxies = Annotated[Names, option("COLUMN", "A proxy to deweight. Repeatable.")]
 Given = Annotated[Names, option("COLUMN", "A confounder, for conditional parity. Repeatable.")]
@@ -65,7 +71,14 @@ Dates = Annotated[
     str | None, option("ORDER", "day-first or month-first, if the file does not show it.")
 ]
 Encoding = Annotated[str | None, option("NAME", "The text's encoding. Default: detected.")]
+Missing = Annotated[Names, option("TEXT", "A text or number that stands for no value. Repeatable.")]
+NoHeader = Annotated[
+    bool, Option("--no-header", help="The file has none. Its columns go by their numbers, from 1.")
+]
 
+ShowSmall = Annotated[
+    bool, Option("--show-small", help="On the page, show the outcomes of groups under five people.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Html = Annotated[str | None, option("FILE", "Write the report as one web page.")]
 Tables = Annotated[str | None, option("FOLDER", "Write the result's tables as CSV files.")]
@@ -93,6 +106,7 @@ class Arguments:
     def take_file(self) -> "File":
         from fairdial.tables.reader import File
 
+        self.left["header"] = not self.left.pop("no_header")
         return self.take_as(File)
 
     def read(self, file: "File") -> Any:

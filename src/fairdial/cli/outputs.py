@@ -26,6 +26,7 @@ class Outputs:
     title: str | None = None
     source: str | None = None
     date: str | None = None
+    show_small: bool = False
 
     def check(self, inputs: Iterable[str] = ()) -> None:
         """Refuse an output that cannot be written, or that would replace an input or another."""
@@ -57,7 +58,13 @@ class Outputs:
     def deliver(self, result: Any) -> None:
         """Write the files, then print the result."""
         if self.html is not None:
-            result.to_html(self.html, title=self.title, source=self.source, date=self.date)
+            result.to_html(
+                self.html,
+                title=self.title,
+                source=self.source,
+                date=self.date,
+                show_small=self.show_small,
+            )
         if self.tables is not None:
             from fairdial.report.tables import write_tables
 

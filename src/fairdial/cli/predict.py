@@ -38,6 +38,8 @@ def predict(
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     encoding: o.Encoding = None,
+    missing: o.Missing = None,
+    no_header: o.NoHeader = False,
 ) -> None:
     """Copy a table's rows, adding a saved model's predictions."""
     file = o.Arguments(locals()).take_file()
@@ -61,7 +63,7 @@ def predict(
     ):
         scoring = Scoring(fitted, reader, prefix, allow_shift)
         if output is None:
-            _print(as_text(scoring.batches(), reader.source))
+            _print(as_text(scoring.batches(), reader.source.delimiter, reader.source.decimal))
         else:
             write_batches(scoring.batches(), output, reader.source)
     for note in scoring.notes:

@@ -58,7 +58,7 @@ class Scoring:
 
         Only after the last batch is it known whether the file is refused as unlike training's.
         """
-        for columns in self._reader.source.cells(self._kept):
+        for columns in (batch.columns for batch in self._reader.source.batches(self._kept)):
             cells = dict(zip(self._kept, columns, strict=True))
             frame = pd.DataFrame(
                 {

@@ -19,6 +19,7 @@ def tradeoff(
     features: o.Features = None,
     categorical: o.Categorical = None,
     person: o.Person = None,
+    unknown: o.Unknown = None,
     proxies: o.Proxies = None,
     methods: Annotated[
         o.Names, option("NAME", "A method to try. Repeatable.", "--methods", "--method")
@@ -48,10 +49,13 @@ def tradeoff(
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     encoding: o.Encoding = None,
+    missing: o.Missing = None,
+    no_header: o.NoHeader = False,
     json: o.Json = False,
     html: o.Html = None,
     tables: o.Tables = None,
     title: o.Title = None,
+    show_small: o.ShowSmall = False,
     save: Annotated[str | None, option("MODEL_FILE", "Save the chosen model.")] = None,
 ) -> None:
     """Try each remedy, and choose a model within a limit or a cost."""

@@ -53,12 +53,16 @@ def reference(texts: list[str], sensitive: list[str]) -> Any:
 
     found = {}
     for text in texts:
-        name, sign, group = text.partition("=")
-        if not (sign and matching_names(name, sensitive)):
+        # The attribute's name and the group's may both hold an equals sign.
+        cuts = [k for k, x in enumerate(text) if x == "=" and matching_names(text[:k], sensitive)]
+        if not cuts:
             if len(texts) == 1:
                 return text
             raise InputError(
                 f"reference={quoted(text)} names no attribute. With several, give ATTRIBUTE=GROUP."
             )
-        found[name] = group
+        name = matching_names(text[: cuts[-1]], sensitive)[0]
+        if name in found:
+            raise InputError(f"reference= is given twice for {quoted(name)}. Give it once.")
+        found[name] = text[cuts[-1] + 1 :]
     return found

@@ -21,8 +21,9 @@ from fairdial.results.base import WARNING
 from fairdial.stats.adjustment import adjust
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, facing
+from fairdial.stats.decisions import decide
 from fairdial.stats.folds import deal
-from fairdial.stats.gauge import Attribute, Gauge, decide
+from fairdial.stats.gauge import Attribute, Gauge
 from fairdial.tables.encoder import Feature
 from fairdial.tables.table import Table
 
@@ -131,7 +132,7 @@ class _Adjusted(Remedy):
         scores = fits.adjusted_scores(found.multipliers)
         self._report_gaps(training, facing(scores, self._positive()), gauge.attributes)
         objection = gauge.objection(
-            decide(scores, gauge.target, fits.threshold), self.min_group_size
+            decide(scores, gauge.target.n_classes, fits.threshold), self.min_group_size
         )
         if objection:
             self.supported_limit_ = np.inf
@@ -189,7 +190,7 @@ class AdjustedClassifier(Classifier, _Adjusted):
         Smaller groups do not steer.
     cv, random_state
         The number of folds, and their seed.
-    categorical, person, threshold, positive
+    categorical, person, unknown, threshold, positive
         As in `DeweightedForestClassifier`.
 
     Attributes

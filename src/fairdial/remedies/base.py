@@ -21,7 +21,8 @@ from fairdial.remedies.training import Training, open_features, read_training
 from fairdial.results.base import ordered_notes
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, class_shares, facing, require_finite
-from fairdial.stats.gauge import Attribute, decide
+from fairdial.stats.decisions import decide
+from fairdial.stats.gauge import Attribute
 from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label
@@ -44,6 +45,7 @@ class Remedy(BaseEstimator):
     sensitive: Any = None
     categorical: Any = None
     person: Any = None
+    unknown: Any = None
 
     needs_sensitive: ClassVar[bool] = False
     """Whether prediction needs S."""
@@ -81,6 +83,7 @@ class Remedy(BaseEstimator):
             sensitive=self.sensitive,
             categorical=self.categorical,
             person=self.person,
+            unknown=self.unknown,
             classes=is_classifier(self),
             rare_from=self.rare_from,
         )
@@ -133,7 +136,9 @@ class Remedy(BaseEstimator):
         if training.classes:
             positive = self._positive()
             decided = decide(
-                facing(outputs, positive), training.target, getattr(self, "threshold", 0.5)
+                facing(outputs, positive),
+                training.target.n_classes,
+                getattr(self, "threshold", 0.5),
             )
             labels = training.classes if len(training.classes) > 2 else [training.classes[positive]]
             values, names = (
@@ -212,11 +217,12 @@ class Classifier(ClassifierMixin, Remedy):
         return self._decide(self.predict_proba(X))
 
     def _decide(self, shares: Array) -> Array:
-        if len(self.classes_) > 2:
-            return self.classes_[shares.argmax(axis=1)]
-        positive = self._positive()
-        reached = shares[:, positive] >= self.threshold
-        return self.classes_[np.where(reached, positive, 1 - positive)]
+        n_classes, positive = len(self.classes_), self._positive()
+        scores = shares if n_classes > 2 else shares[:, [positive]]
+        decided = np.asarray(decide(scores, n_classes, self.threshold))
+        if n_classes > 2:
+            return self.classes_[decided.argmax(axis=1)]
+        return self.classes_[np.where(decided[:, 0], positive, 1 - positive)]
 
 
 @parameters

@@ -57,7 +57,7 @@ class BoundedCorrelationClassifier(Classifier, _BoundedCorrelation):
         Columns of X. Each group's indicator is bounded, or the column itself if continuous.
     unfairness
         The largest Pearson correlation of the predictions allowed, in size, on the training rows.
-    alpha, categorical, person, threshold, positive
+    alpha, categorical, person, unknown, threshold, positive
         As in `DeweightedRidgeClassifier`.
 
     Attributes

@@ -12,7 +12,7 @@ from fairdial.remedies.attributes import with_attributes
 from fairdial.remedies.base import Classifier, Regressor, parameters
 from fairdial.remedies.linear import Linear, coefficient_table
 from fairdial.remedies.training import Training, find_column
-from fairdial.results.base import ordered_notes
+from fairdial.results.base import MISSING, ordered_notes
 from fairdial.results.path import CoefficientPath
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.design import suitable_threads
@@ -21,6 +21,7 @@ from fairdial.stats.families import Family, family_of, inverse_link
 from fairdial.tables.encoder import Feature, encode
 from fairdial.tables.labels import find_label, same_label
 from fairdial.tables.table import Table, matching_names
+from fairdial.tables.unknown import without_unknown
 
 
 @parameters
@@ -105,6 +106,9 @@ class _FairRidge(Linear):
                 )
         columns = encode(table, self.features_)
         for feature, array in zip(attributes, columns.arrays, strict=False):
+            if MISSING in feature.levels and (array < 0).any():
+                series = without_unknown(table.column(feature.name, "sensitive"), self.unknown)[0]
+                array[array < 0] = feature.encode(series)[array < 0]
             unknown = array < 0 if feature.levels else np.isnan(array)
             if unknown.any():
                 seen = f" It was fitted on {listing(feature.levels)}." if feature.levels else ""
@@ -178,7 +182,7 @@ class FairRidgeClassifier(Classifier, _FairRidge):
         S's level without a coefficient (default: the largest), or a dict by attribute.
     alpha
         Ordinary ridge on the standardised residuals.
-    categorical, person, threshold, positive
+    categorical, person, unknown, threshold, positive
         As in `DeweightedForestClassifier`.
 
     Attributes

@@ -85,6 +85,8 @@ class DeweightedForestClassifier(Classifier, _Forest):
         Numeric columns that hold codes.
     person
         The column of X that tells which rows belong to one person. Never a feature.
+    unknown
+        Labels of S that mean "group not known", as in `audit`.
     n_estimators, min_samples_split, random_state, n_jobs
         As in scikit-learn. The forest is the same for any `n_jobs`.
     max_features

@@ -24,7 +24,7 @@ class DeweightedRidgeClassifier(Classifier, _Ridge):
 
     Parameters
     ----------
-    sensitive, deweight, proxies, categorical, person, threshold, positive
+    sensitive, deweight, proxies, categorical, person, unknown, threshold, positive
         As in `DeweightedForestClassifier`.
     alpha
         Ordinary ridge on all the standardised columns, added to the deviance.

@@ -16,7 +16,7 @@ from fairdial.stats.columns import Columns, Target
 from fairdial.stats.people import FEWEST_PEOPLE, count_people
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
-from fairdial.tables.groups import Grouping, as_groupings, check_group_count
+from fairdial.tables.groups import Grouping, as_groupings, check_group_count, grouping_notes
 from fairdial.tables.people import People
 from fairdial.tables.rare import forget_rare, without_rare_labels
 from fairdial.tables.screening import find_leaks, leak_notes
@@ -25,6 +25,7 @@ from fairdial.tables.shift import with_usual
 from fairdial.tables.table import Table, as_list, matching_names
 from fairdial.tables.targets import as_target
 from fairdial.tables.twins import is_rich
+from fairdial.tables.unknown import without_unknown
 from fairdial.tables.values import as_weights, kind_of
 
 _LARGEST = 1e100
@@ -49,6 +50,7 @@ class Training:
     sensitive: list[Hashable]
     categorical: list[Hashable]
     person: Hashable | None
+    unknown: Any
     groupings: list[Grouping]
     candidates: list[Hashable]
     """The columns that a model may use: not S or its copies, the person or identifiers."""
@@ -63,7 +65,8 @@ class Training:
     def sensitive_series(self) -> list[pd.Series]:
         """S, in the training rows, for a remedy that needs it."""
         self.needed_groupings()
-        return _attributes(self.table, self.sensitive, self.categorical, self.rows)
+        found = _attributes(self.table, self.sensitive, self.categorical, self.rows)
+        return [without_unknown(series, self.unknown)[0] for series in found]
 
     def needed_groupings(self) -> list[Grouping]:
         """S's groups, for a remedy that needs them."""
@@ -155,6 +158,7 @@ def read_training(
     categorical: Any,
     person: Any,
     classes: bool,
+    unknown: Any = None,
     counters: bool = False,
     people: People | None = None,
     rare_from: int = 0,
@@ -173,7 +177,10 @@ def read_training(
         if person in attributes:
             raise InputError(f"person={quoted(person)} is also in sensitive=. Name two columns.")
         named = table.column(person, "person").iloc[slice(None) if rows is None else rows]
-    groupings = as_groupings(_attributes(table, attributes, declared, rows), most=np.inf)
+    groupings = as_groupings(
+        _attributes(table, attributes, declared, rows), unknown=unknown, most=np.inf
+    )
+    notes += grouping_notes(groupings, unknown)
     names = [name for name in table.names if name not in attributes and name != person]
     found = select_features(
         *learn_features(table, names, declared, rows),
@@ -216,6 +223,7 @@ def read_training(
         sensitive=attributes,
         categorical=declared,
         person=person,
+        unknown=unknown,
         groupings=groupings,
         candidates=candidates,
         features=features,

@@ -5,8 +5,18 @@ from typing import Any
 
 from fairdial.errors import plural
 from fairdial.report import formats as fmt
+from fairdial.report.impact_tables import own_standard, standard_name
 from fairdial.report.lookup import Slice, classes, where
-from fairdial.report.wording import METRICS, REGRESSION_TOPICS, TOPICS, cut, members, people
+from fairdial.report.wording import (
+    METRICS,
+    POSITIVE_TOPICS,
+    REGRESSION_TOPICS,
+    TOPICS,
+    Voice,
+    cut,
+    members,
+    people,
+)
 from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN, Audit
 from fairdial.results.base import MISSING
 
@@ -15,9 +25,9 @@ _AMONG = "Among people whose {outcome} was "
 # The opening, and what follows the groups' figures.
 _FRAMES = {
     "selection_rate": ("Overall, ", " {selected}"),
-    "fpr": (_AMONG + "{negative}, ", " {selected}"),
-    "tpr": (_AMONG + "{positive}, ", " {selected}"),
-    "precision": ("Of people who {selected}, that was right for ", ""),
+    "fpr": (_AMONG + "{negative}, ", " {predicted}"),
+    "tpr": (_AMONG + "{positive}, ", " {predicted}"),
+    "precision": ("Of people who {predicted}, that was right for ", ""),
     "error_rate": ("The prediction was wrong for ", ""),
     "mean_prediction": ("The mean prediction was ", ""),
     "mae": ("On average the prediction missed {outcome} by ", ""),
@@ -28,6 +38,7 @@ _FINDINGS = {
     DISPARITY: "there is a disparity in {}",
     INCONCLUSIVE: "the evidence is inconclusive on {}",
     WITHIN: "the gap is within tolerance on {}",
+    "undefined": "there is no figure for {}",
 }
 
 
@@ -40,12 +51,16 @@ def subject(audit: Audit) -> str:
     if settings["prediction"] is not None:
         kind = "predictions" if settings["task"] == "regression" else "decisions"
         parts.append(f"{kind} in {fmt.name(settings['prediction'])}")
+    if settings["selected"] is not None:
+        parts.append(f"numbers selected in {fmt.name(settings['selected'])}")
     if settings["score"] is not None:
         parts.append(f"scores in {fmt.setting(settings['score'])}")
         if settings.get("threshold") is not None:
-            parts[-1] += f", selected at {cut(settings, settings['threshold'])}"
-    if settings["prediction"] is not None and settings["positive"] is not None:
-        parts.append(f"selected means {fmt.name(settings['positive'])}")
+            word = "if" if settings.get("selects_negative_scores") else "at"
+            parts[-1] += f", selected {word} {cut(settings, settings['threshold'])}"
+    if settings["prediction"] is not None and settings["task"] != "regression":
+        if settings["positive"] is not None or settings["favorable"] is not None:
+            parts.append(f"selected means {Voice(settings).chosen}")
     if settings["weight"] is not None:
         parts.append(f"rates weighted by {fmt.name(settings['weight'])}")
     return "; ".join(parts)
@@ -55,7 +70,7 @@ def comparisons(audit: Audit, attribute: Any) -> list[str]:
     """A sentence for each headline figure."""
     part = Slice(audit, attribute)
     found = [comparison(part, metric) for metric in part.headlines]
-    if classes(audit):
+    if classes(audit) and "selection_rate" not in part.metrics:
         rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
         sizes = rows["difference"].abs().dropna()
         if len(sizes):
@@ -105,8 +120,11 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
     if len(rows) and rows["gap"].isna().all():
         found.append(f"{lead}there are too few groups to compare.")
     elif len(rows):
-        topics = REGRESSION_TOPICS if audit.settings["task"] == "regression" else TOPICS
+        topics = TOPICS if audit.settings["selected_means"] == "positive" else POSITIVE_TOPICS
+        topics = REGRESSION_TOPICS if audit.settings["task"] == "regression" else topics
         rows = rows[rows["criterion"].isin(topics)]
+        undefined = rows["gap"].isna() & (rows["finding"] == INCONCLUSIVE)
+        rows = rows.assign(finding=rows["finding"].mask(undefined, "undefined"))
         clauses = [
             clause.format(fmt.series(topics[criterion] for criterion in criteria))
             for finding, clause in _FINDINGS.items()
@@ -120,6 +138,14 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
             found.append(f"{lead}the impact ratio is below four fifths for {fmt.series(below)}.")
         else:
             found.append(f"{lead}no impact ratio is below four fifths.")
-        if n_excluded := (impact["excluded"] & ~impact["group"].isin([MISSING])).sum():
+        if n_excluded := (
+            impact["excluded"] & (impact["count"] > 0) & ~impact["group"].isin([MISSING])
+        ).sum():
             found[-1] += f" That leaves out {plural(n_excluded, 'small group')}."
+        if own_standard(audit, attribute) and impact["reference_ratio"].count() > 1:
+            below = [fmt.name(group) for group in impact["group"][impact["below_min_ratio"]]]
+            found.append(
+                f"{lead}the ratio to {standard_name(impact)} is below "
+                f"{fmt.setting(audit.settings['min_ratio'])} for {fmt.series(below) or 'no group'}."
+            )
     return found

@@ -26,7 +26,8 @@ def summarise_audit(audit: Audit, most: int) -> Summary:
     """Tables hold at most `most` groups."""
     names = attributes(audit)
     opening = sentences.comparisons(audit, names[0])
-    opening += [sentence for name in names for sentence in sentences.findings(audit, name)]
+    judged = dict.fromkeys([*names, *audit.impact["attribute"]])
+    opening += [sentence for name in judged for sentence in sentences.findings(audit, name)]
     n_tables = len(names) * (1 + len(classes(audit)[:MOST_CLASSES]))
     room = min(most, max(_FEWEST_GROUPS, _MOST_ROWS // n_tables))
     sections = [_attribute_section(audit, name, room, name == names[0]) for name in names]
@@ -82,7 +83,7 @@ def _charts(part: Slice) -> list[Chart]:
         captions["thresholds"] = "The share of each group that each threshold would select."
         if "auc" in part.metrics:
             captions["roc"] = (
-                "Right and wrong selections at every threshold. The nearer a curve comes to the "
+                "True and false positives at every threshold. The nearer a curve comes to the "
                 "top left, the better the score ranks that group."
             )
     if len(part.rows(audit.calibration)):

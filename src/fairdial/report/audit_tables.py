@@ -132,7 +132,8 @@ def rates_table(part: Slice, most: int) -> Table:
     first = [*names.values(), Cell("Everyone", tone="strong")]
     rows = [list(row) for row in zip(first, *figures, strict=True)]
     if any(cell.text == fmt.UNDEFINED for row in rows for cell in row[1:]):
-        remarks.append(f"{fmt.UNDEFINED}: undefined, for lack of people or of variation.")
+        hidden = "; or hidden, in a tiny group" * ("small_groups" in part.audit.settings)
+        remarks.append(f"{fmt.UNDEFINED}: undefined, for lack of people or of variation{hidden}.")
     columns = [group_column(part.attribute), *(metric_column(part, m) for m in metrics)]
     return Table(f"Each group{_of_class(part)}", columns, rows, remarks)
 

@@ -32,12 +32,12 @@ def name(label: Any, most: int = LONGEST_LABEL) -> str:
     return f"{text[: most - 3 - tail]}...{text[-tail:]}"
 
 
-def series(parts: Iterable[str], most: int = 8) -> str:
+def series(parts: Iterable[str], last: str = "and", most: int = 8) -> str:
     """`a, b and c`, cut off after `most`."""
     parts = list(parts)
     if len(parts) > most:
         parts = [*parts[:most], f"{len(parts) - most:,} more"]
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+    return f"{', '.join(parts[:-1])} {last} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 def setting(value: Any) -> str:

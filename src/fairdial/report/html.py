@@ -16,6 +16,7 @@ from fairdial import __version__
 from fairdial.process import keeping_warning_filters
 from fairdial.report import formats as fmt
 from fairdial.report.document import Chart, Summary
+from fairdial.report.privacy import without_small_groups
 from fairdial.report.slider import slider_of
 from fairdial.report.summary import summarise
 from fairdial.results.audit import Audit
@@ -39,8 +40,13 @@ def to_html(
     *,
     source: str | None = None,
     date: str | datetime.date | None = None,
+    show_small: bool = False,
 ) -> str:
-    """The page, also written to `path` if given. `source` and `date` are shown under the title."""
+    """The page, also written to `path` if given. `source` and `date` are shown under the title.
+
+    Without `show_small`, it hides the outcomes of groups under five people.
+    """
+    result = result if show_small else without_small_groups(result)
     facts = {"Source of the data": source, "Date of the audit": date}
     context: dict[str, Any] = {
         "facts": {name: fmt.visible(fact) for name, fact in facts.items() if fact is not None},
@@ -61,7 +67,7 @@ def to_html(
 
 def to_fragment(result: Result) -> str:
     """The words and tables, with styles that touch nothing else on a notebook's page."""
-    summary = summarise(result, _MOST_NOTEBOOK_ROWS)
+    summary = summarise(without_small_groups(result), _MOST_NOTEBOOK_ROWS)
     return _render("fragment.html", summary=summary, title=summary.title, facts={}, pictures={})
 
 

@@ -134,6 +134,8 @@ class TauGrid:
     @classmethod
     def of(cls, result: Proxies, attribute: Any, most_rows: int, most_groups: int) -> "TauGrid":
         table = where(result.correlations, attribute=attribute)
+        if table.empty:
+            return cls([], [], np.zeros((3, 0, 0)), 0, 0)
         groups = distinct(table, "group")
         values = table[["tau", "low", "high"]].to_numpy().T.reshape(3, -1, len(groups))
         sizes = np.nan_to_num(np.abs(values[0]), nan=-1)

@@ -72,6 +72,8 @@ def charts(result: Proxies, attribute: Any) -> list[Chart]:
         "ranking": "Right of the dashed line, a column reveals more than guessing would.",
         "heatmap": "Above 0, higher values (or that level) go with being in the group.",
     }
+    if where(result.correlations, attribute=attribute).empty:
+        del captions["heatmap"]
     return [Chart(result, kind, text, {"attribute": attribute}) for kind, text in captions.items()]
 
 

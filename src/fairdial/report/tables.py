@@ -1,18 +1,20 @@
 """A result's tables as CSV files that are safe to open in a spreadsheet."""
 
+import codecs
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from fairdial.errors import InputError, quoted
 from fairdial.results.base import Result, as_plain
-from fairdial.writing import FORMULA, PLAIN_NUMBER, whole_file
+from fairdial.tables.files.csv_text import as_text
+from fairdial.writing import whole_file
 
 
 def write_tables(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
@@ -31,13 +33,8 @@ def write_tables(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
     with ExitStack() as stack:
         for path, table in tables.items():
             # Excel reads UTF-8 only after a byte order mark.
-            _inert_table(table).to_csv(
-                stack.enter_context(whole_file(path)),
-                index=False,
-                encoding="utf-8-sig",
-                errors="backslashreplace",
-                lineterminator="\r\n",
-            )
+            with stack.enter_context(whole_file(path)).open("wb") as stream:
+                stream.writelines([codecs.BOM_UTF8, *as_text(iter([_as_arrow(table)]))])
     return list(tables)
 
 
@@ -55,17 +52,17 @@ def named_tables(result: Result, prefix: str = "") -> Iterator[tuple[str, pd.Dat
             yield file, pd.DataFrame({name: part if isinstance(part, list) else [part]})
 
 
-def _inert_table(table: pd.DataFrame) -> pd.DataFrame:
-    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    return table.assign(
-        **{name: pd.Series(map(_inert, table[name]), table.index, object) for name in texts}
-    )
+def _as_arrow(table: pd.DataFrame) -> pa.Table:
+    columns = [
+        pa.array(column)
+        if column.dtype.kind in "biuf"
+        else pa.array(map(_text, column), pa.string())
+        for _, column in table.items()
+    ]
+    return pa.table(columns, list(map(str, table)))
 
 
-def _inert(value: Any) -> Any:
+def _text(value: Any) -> str | None:
     value = as_plain(value)
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str) and re.match(FORMULA, value) and not re.match(PLAIN_NUMBER, value):
-        return f"'{value}"
-    return value
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
+    return None if value is None else text.encode(errors="backslashreplace").decode()

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from fairdial.results.base import Result
 MOST_ROWS = 50
 _WIDEST = 100
 _LEAST_FOR_WORDS = 16
+_ASCII = box.Box(str(box.SIMPLE_HEAD).replace("\u2500", "-"), ascii=True)
 _STYLES = {"": "", "bad": "bold red", "good": "cyan", "unsure": "yellow", "strong": "bold"}
 
 
@@ -30,22 +32,27 @@ def plain(text: Any) -> str:
 def to_text(result: Result) -> str:
     """The summary without colour, as `print` shows it."""
     written, width = io.StringIO(), max(shutil.get_terminal_size().columns, 80)
-    show(result, Console(file=written, width=width, color_system=None, force_jupyter=False))
+    console = Console(file=written, width=width, color_system=None, force_jupyter=False)
+    # The text may be printed to any stream, so its own lines are ASCII.
+    _Layout(width, getattr(sys.stdout, "encoding", None) or "utf-8", _ASCII).show(result, console)
     return "\n".join(line.rstrip() for line in written.getvalue().splitlines())
 
 
 def show(result: Result, console: Console | None = None) -> None:
     """Print the summary, in colour where the console has it."""
     console = console or Console()
-    width = min(console.width, _WIDEST)
-    for part in _Layout(width, console.encoding).parts(summarise(result, MOST_ROWS)):
-        console.print(part, width=width)
+    lines = _ASCII if console.options.ascii_only else box.SIMPLE_HEAD
+    _Layout(console.width, console.encoding, lines).show(result, console)
 
 
 class _Layout:
-    def __init__(self, width: int, encoding: str) -> None:
-        self.width, self.encoding = width, encoding
+    def __init__(self, width: int, encoding: str, lines: box.Box) -> None:
+        self.width, self.encoding, self.lines = min(width, _WIDEST), encoding, lines
         self.said: set[str] = set()
+
+    def show(self, result: Result, console: Console) -> None:
+        for part in self.parts(summarise(result, MOST_ROWS)):
+            console.print(part, width=self.width)
 
     def text(self, text: str, style: str = "") -> Text:
         """Never read as markup, and never beyond what the terminal can encode."""
@@ -117,7 +124,7 @@ class _Layout:
     def grid(self, columns: list["_Filled"]) -> Grid:
         roomy = _needed(columns, gap=2) <= self.width
         padding = (0, 0, 0, int(roomy))
-        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
+        grid = Grid(box=self.lines, show_edge=False, pad_edge=False, padding=padding)
         for column, _ in columns:
             grid.add_column(
                 self.text(column.short or column.heading),

@@ -7,6 +7,7 @@ from typing import Any
 
 from fairdial.report import formats as fmt
 from fairdial.results.tradeoff import Tradeoff
+from fairdial.tables.table import as_list
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ METRICS = {
     "count": Term("People", "People", "", fmt.whole),
     "base_rate": Term("Base rate", "Base\nrate", "the share whose {outcome} was {positive}"),
     "selection_rate": Term("Selection rate", "Select\nrate", "the share who {selected}"),
-    "tpr": Term("True positive rate", "TPR", _WAS + ", the share who {selected}"),
-    "fpr": Term("False positive rate", "FPR", _WAS_NOT + ", the share who {selected}"),
+    "tpr": Term("True positive rate", "TPR", _WAS + ", the share who {predicted}"),
+    "fpr": Term("False positive rate", "FPR", _WAS_NOT + ", the share who {predicted}"),
     "fnr": Term("False negative rate", "FNR", _WAS + ", the share who were missed"),
     "tnr": Term("True negative rate", "TNR", _WAS_NOT + ", the share predicted rightly"),
     "precision": Term(
-        "Precision", "Preci-\nsion", "of people who {selected}, the share where that was right"
+        "Precision", "Preci-\nsion", "of people who {predicted}, the share where that was right"
     ),
     "npv": Term(
         "Negative predictive value", "NPV", "the share of negative decisions that were right"
@@ -110,6 +111,12 @@ TOPICS = {
     "error_parity": "the error rate",
 }
 """Each criterion in a few everyday words. Equalized odds is two of the others at once."""
+POSITIVE_TOPICS = TOPICS | {
+    "equal_opportunity": "the true positive rate",
+    "predictive_equality": "the false positive rate",
+    "predictive_parity": "precision",
+}
+"""The same where those selected are not the positive ones."""
 REGRESSION_TOPICS = {
     "demographic_parity": "the mean prediction",
     "conditional_parity": "the mean prediction among comparable people",
@@ -161,17 +168,25 @@ class Voice:
         if settings["task"] == "multiclass":
             positive = "the class" if label is None else label
             negative = "another class" if label is None else f"not {label}"
-        selected = f"were predicted {fmt.name(positive)}"
+        means = "positive" if label is not None else settings["selected_means"]
+        wanted = fmt.series(map(fmt.name, as_list(settings["favorable"])), "or")
+        chosen = {"positive": fmt.name(positive), "negative": fmt.name(negative)}.get(means, wanted)
+        predicted, selected = (f"were predicted {x}" for x in (fmt.name(positive), chosen))
         if settings["outcome"] is None and settings["prediction"] is not None:
-            selected = f"had {fmt.name(settings['prediction'])} {fmt.name(positive)}"
+            had = f"had {fmt.name(settings['prediction'])}"
+            predicted, selected = f"{had} {fmt.name(positive)}", f"{had} {chosen}"
         elif threshold is not None and not isinstance(positive, str):
+            predicted = f"scored {cut(settings, threshold, selected=False)}"
             selected = f"scored {cut(settings, threshold)}"
-        elif positive is None:
-            selected = "were selected"
+        elif positive is None or settings["selected"] is not None:
+            predicted = "were selected"
+            selected = "were not selected" if means == "negative" else predicted
+        self.chosen = chosen
         self._words = {
             "outcome": fmt.name(settings["outcome"]),
             "positive": fmt.name(positive),
             "negative": fmt.name(negative),
+            "predicted": predicted,
             "selected": selected,
             "given": fmt.series(map(fmt.name, settings["given"])),
         }
@@ -180,9 +195,12 @@ class Voice:
         return template.format_map(self._words)
 
 
-def cut(settings: Mapping[str, Any], threshold: float) -> str:
-    """The scores that a threshold selects."""
-    return f"{fmt.setting(threshold)} or {'more' if settings['direction'] == 'higher' else 'less'}"
+def cut(settings: Mapping[str, Any], threshold: float, selected: bool = True) -> str:
+    """The scores that a threshold selects or, if not `selected`, makes positive."""
+    higher, number = settings["direction"] == "higher", fmt.setting(threshold)
+    if selected and settings.get("selects_negative_scores"):
+        return f"{'under' if higher else 'over'} {number}"
+    return f"{number} or {'more' if higher else 'less'}"
 
 
 class Scales:

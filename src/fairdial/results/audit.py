@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairdial.errors import InputError, check_choice, listing
 from fairdial.results.base import Result
-from fairdial.stats.metrics import ALIASES, CRITERIA
+from fairdial.stats.metrics import ALIASES, CRITERIA, GATES, IMPACT_GATES
 
 DISPARITY, WITHIN, INCONCLUSIVE = "disparity", "within tolerance", "inconclusive"
 
@@ -27,7 +27,8 @@ class Audit(Result):
     """attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, finding."""
     impact: pd.DataFrame
     """attribute, group, count, selected, rate, ratio, their _low and _high, below_four_fifths,
-    excluded, z, p_value. Empty without `favorable`."""
+    excluded, z, p_value; and reference, reference_ratio, below_min_ratio, which follow `reference`
+    and `min_ratio`. Empty without `favorable`."""
     curves: pd.DataFrame
     """attribute, group, threshold, and the rates there with their _low and _high."""
     calibration: pd.DataFrame
@@ -60,11 +61,27 @@ class Audit(Result):
         """False if any attribute shows a disparity or, with `strict`, is inconclusive.
 
         Passing does not show that a model is fair. `four_fifths` fails on any impact ratio below
-        0.8 and, with `strict`, on any whose interval reaches below it.
+        0.8 and, with `strict`, on any whose interval reaches below it. `impact_ratio` does the same
+        for `min_ratio`, against a named `reference` or else the highest group.
         """
-        criterion = check_choice("criterion", criterion, [*CRITERIA, "four_fifths"])
-        if criterion == "four_fifths":
-            return self._passes_four_fifths(strict)
+        criterion = check_choice("criterion", criterion, GATES)
+        impact = criterion in IMPACT_GATES
+        if self.settings.get("misplaced_threshold") and (self.impact.empty or not impact):
+            raise InputError(
+                f"{criterion} cannot be judged, as the threshold of {self.settings['threshold']:g} "
+                "does not fit the scores. See the audit's warning, and give another threshold=."
+            )
+        passed = (self._passes_impact if impact else self._passes_criterion)(criterion, strict)
+        plain = impact or CRITERIA[criterion].rates == ("selection_rate",)
+        for need, groups in self.settings.get("unjudged", {}).items():
+            if passed and (need == "decision" or not plain):
+                raise InputError(
+                    f"{criterion} cannot be judged, as too many of {listing(groups)} have no "
+                    f"{need}. Fill in the blanks, or remove the rows that do not count."
+                )
+        return passed
+
+    def _passes_criterion(self, criterion: str, strict: bool) -> bool:
         rows = self.criteria[self.criteria["criterion"] == criterion]
         if rows.empty:
             raise InputError(
@@ -75,19 +92,31 @@ class Audit(Result):
         _require_comparison(criterion, list(rows["attribute"][rows["gap"].isna()]))
         return not strict or bool((rows["finding"] == WITHIN).all())
 
-    def _passes_four_fifths(self, strict: bool) -> bool:
+    def _passes_impact(self, gate: str, strict: bool) -> bool:
         if self.impact.empty:
-            raise InputError("four_fifths needs the favourable decision. Name it with favorable=.")
-        if self.impact["below_four_fifths"].any():
+            raise InputError(f"{gate} needs the favourable decision. Name it with favorable=.")
+        ratio, below, line = "ratio", "below_four_fifths", 0.8
+        if gate == "impact_ratio":
+            ratio, below, line = "reference_ratio", "below_min_ratio", self.settings["min_ratio"]
+        if self.impact[below].any():
             return False
-        ratios = self.impact.groupby("attribute", sort=False)["ratio"].count()
-        _require_comparison("four_fifths", list(ratios.index[ratios < 2]))
-        return not strict or not (self.impact["ratio_low"] < 0.8).any()
+        if (
+            self.settings["impact"] == "scoring"
+            and self.settings["prediction"] is not None
+            and self.settings["task"] == "binary"
+        ):
+            raise InputError(
+                f"{gate} would pass on the scores, and say nothing of the decisions. Name the "
+                "favourable decision with favorable=, or leave prediction= out."
+            )
+        ratios = self.impact.groupby("attribute", sort=False)[ratio].count()
+        _require_comparison(gate, list(ratios.index[ratios < 2]))
+        return not strict or not (self.impact[f"{ratio}_low"] < line).any()
 
 
 def _require_comparison(criterion: str, lacking: list[Any]) -> None:
     if lacking:
         raise InputError(
             f"{criterion} cannot be computed for {listing(lacking)}: it is defined for fewer than "
-            "two groups. See the audit's notes, and give more rows or another criterion."
+            "two groups, or is a ratio to a rate of 0. See the audit's tables and notes."
         )

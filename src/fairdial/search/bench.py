@@ -12,9 +12,10 @@ from fairdial.remedies.attributes import with_attributes
 from fairdial.remedies.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target, facing, require_finite
+from fairdial.stats.decisions import decide
 from fairdial.stats.estimates import Moments
 from fairdial.stats.folds import deal, splits
-from fairdial.stats.gauge import Attribute, Contrasts, Gauge, decide
+from fairdial.stats.gauge import Attribute, Contrasts, Gauge
 from fairdial.stats.metrics import BRIER, MEANS
 from fairdial.stats.people import clustered
 from fairdial.tables.groups import Grouping
@@ -34,7 +35,9 @@ class Goal:
         """Each row's loss. Scores and target both face the positive class."""
         actual = target.matrix()
         if self.loss == "error_rate":
-            return np.any(decide(scores, target, self.threshold) != actual, axis=1).astype(float)
+            return np.any(
+                decide(scores, target.n_classes, self.threshold) != actual, axis=1
+            ).astype(float)
         return (BRIER if self.loss == "brier" else MEANS[self.loss]).of(scores, actual).sum(axis=1)
 
 
@@ -142,7 +145,7 @@ class Bench:
         scores, target = facing(require_finite(outputs), self.goal.positive), self.gauge.target
         losses, decisions = (
             self.goal.losses(scores, target),
-            decide(scores, target, self.goal.threshold),
+            decide(scores, target.n_classes, self.goal.threshold),
         )
         contrasts = replace(
             self.gauge.read(scores, decisions), tuned=settings.get("limit") is not None

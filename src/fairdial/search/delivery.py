@@ -16,8 +16,9 @@ from fairdial.search.bench import Bench, Candidate, loss_moments
 from fairdial.search.splitting import Part
 from fairdial.stats import estimates
 from fairdial.stats.columns import Target
+from fairdial.stats.decisions import decide
 from fairdial.stats.gaps import bonferroni
-from fairdial.stats.gauge import S_CORRELATION, Gauge, decide
+from fairdial.stats.gauge import S_CORRELATION, Gauge
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.people import audited_quantities, clustered
 from fairdial.tables.encoder import Feature
@@ -33,6 +34,7 @@ def deliver(bench: Bench, candidate: Candidate) -> Any:
         "sensitive": training.sensitive,
         "categorical": training.categorical or None,
         "person": training.person,
+        "unknown": training.unknown,
         "random_state": bench.seed,
         "n_jobs": bench.n_jobs,
         "estimator": bench.estimator,
@@ -71,14 +73,19 @@ def audit_aside(bench: Bench, model: Any, aside: Part) -> tuple[Audit, dict[str,
             arguments |= {"task": "binary", "score": scores[:, 0], "threshold": goal.threshold}
             arguments["positive"] = classes[goal.positive]
         else:
-            predicted = pd.Series(model.classes_[scores.argmax(axis=1)], dtype="category")
+            predicted = pd.Series(model._decide(scores), dtype="category")
             seen = {*aside.outcome, *predicted}
             by_class = {label: scores[:, k] for k, label in enumerate(classes) if label in seen}
             arguments |= {"task": "multiclass", "prediction": predicted, "score": by_class}
-    decisions = decide(scores, target, goal.threshold)
+    decisions = decide(scores, target.n_classes, goal.threshold)
     weights = clustered(None, aside.person, audited_quantities(target, scores, decisions))
     audit = partial(audit_weighted, weights, **arguments)
-    whole = audit(sensitive=aside.frame[bench.training.sensitive])
+    whole = audit(sensitive=aside.frame[bench.training.sensitive], unknown=bench.training.unknown)
+    if len(classes) == 2:
+        # Given as decisions, they are measured even if they are all alike.
+        predicted = np.where(np.asarray(decisions)[:, 0], 1, 0)
+        given = {"outcome": target.values, "positive": 1, "score": None, "threshold": None}
+        audit = partial(audit, prediction=predicted, **given)
     # A fitted model's scores cannot be the wrong way round.
     whole = replace(whole, notes=[note for note in whole.notes if not note.endswith(REVERSED)])
 

@@ -19,7 +19,8 @@ from fairdial.remedies.wrapping.prefit import fitted_names, is_frozen
 from fairdial.results.base import WARNING
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target, require_finite
-from fairdial.stats.gauge import S_CORRELATION, STEERING_CRITERIA, Gauge, decide
+from fairdial.stats.decisions import decide
+from fairdial.stats.gauge import S_CORRELATION, STEERING_CRITERIA, Gauge
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import as_groupings, as_strata
 from fairdial.tables.labels import plain, positive_label
@@ -46,6 +47,7 @@ class _Scorer:
     threshold: float | None
     min_group_size: int
     allow_sensitive: bool
+    unknown: Any
     requests: dict[str, Any] = field(default_factory=lambda: dict.fromkeys(_ROUTED, True))
 
     def set_score_request(self, **requests: Any) -> Self:
@@ -76,7 +78,7 @@ class _Scorer:
         X = self._without_sensitive(estimator, X, table, [series.name for series in attributes])
         target, scores, decisions = self._outputs(estimator, X, table, y)
         rows = np.flatnonzero(target.values >= 0 if target.n_classes else ~np.isnan(target.values))
-        groupings = as_groupings([series.iloc[rows] for series in attributes])
+        groupings = as_groupings([series.iloc[rows] for series in attributes], unknown=self.unknown)
         steering, notes = steering_attributes(groupings, self.criterion, self.min_group_size)
         if len(steering) < len(groupings):
             raise InputError(
@@ -142,7 +144,7 @@ class _Scorer:
             return target, estimator.predict_proba(X)[:, shown], None
         if self.threshold is not None:
             scores = np.asarray(estimator.predict_proba(X), float)[:, shown]
-            return target, scores, decide(scores, target, self.threshold)
+            return target, scores, decide(scores, target.n_classes, self.threshold)
         decisions = (
             coding.encode(table.column(np.ravel(estimator.predict(X)), "prediction"))[:, None]
             == shown
@@ -176,6 +178,7 @@ def make_scorer(
     threshold: float | None = None,
     min_group_size: int = 30,
     allow_sensitive: bool = False,
+    unknown: Any = None,
 ) -> Any:
     """A scikit-learn scorer of negated unfairness: a criterion's gap, or the largest S-correlation.
 
@@ -193,11 +196,13 @@ def make_scorer(
         Only groups with so many of the scored rows count, so that a search does not tune on noise.
     allow_sensitive
         Whether another library's estimator may have been fitted on S.
+    unknown
+        As in `audit`.
     """
     criterion = check_choice("criterion", criterion, STEERING_CRITERIA)
     if given is not None or not get_config()["enable_metadata_routing"]:
         check_given(criterion, given)
     threshold = None if threshold is None else check_number("threshold", threshold, 0, 1)
     return _Scorer(
-        criterion, sensitive, given, positive, threshold, min_group_size, allow_sensitive
+        criterion, sensitive, given, positive, threshold, min_group_size, allow_sensitive, unknown
     )

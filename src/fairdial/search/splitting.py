@@ -54,6 +54,7 @@ def split(
     categorical: Any,
     given: Any,
     person: Any,
+    unknown: Any = None,
     task: str | None,
     seed: int,
 ) -> Split:
@@ -89,7 +90,7 @@ def split(
     coded = [s.name for s in attributes if kind_of(s) != "category" and not is_continuous(s)]
     declared = list(dict.fromkeys([*declared, *coded]))
     attributes = [s.astype("category") if s.name in declared else s for s in attributes]
-    groupings = as_groupings(attributes)
+    groupings = as_groupings(attributes, unknown=unknown)
     named = None if person is None else table.column(person, "person")
     roles = [*names, y.name]
     if named is not None and named.name in roles:
@@ -125,6 +126,7 @@ def split(
         categorical=[name for name in declared if name in search.frame],
         person=None if named is None else named.name,
         classes=classes,
+        unknown=unknown,
         counters=features is None,
         people=people.take(fold > 0),
     )

@@ -42,6 +42,7 @@ def tradeoff(
     features: Any = None,
     categorical: Any = None,
     person: Any = None,
+    unknown: Any = None,
     proxies: Any = None,
     methods: str | Sequence[str] | None = None,
     estimator: Any = None,
@@ -63,7 +64,7 @@ def tradeoff(
     ----------
     data
         A pandas, polars or Arrow table.
-    sensitive, outcome, positive, task, given
+    sensitive, outcome, positive, task, given, unknown
         As in `audit`. `given` is for `criterion="conditional_parity"`.
     features, categorical
         As in `find_proxies`. A column that all but equals the outcome is refused unless named.
@@ -108,6 +109,7 @@ def tradeoff(
         categorical=categorical,
         given=given,
         person=person,
+        unknown=unknown,
         task=task,
         seed=seed,
     )
@@ -197,6 +199,7 @@ def tradeoff(
         "features": [feature.name for feature in training.features],
         "categorical": training.categorical,
         "person": training.person,
+        "unknown": [label for grouping in search.groupings for label in grouping.unknown],
         "proxies": turned,
         "methods": usable,
         "estimator": None if estimator is None else repr(estimator),

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from fairdial.stats.arrays import Array
-from fairdial.stats.gauge import S_CORRELATION, Contrasts, Gauge, concerned_outcomes, decide
+from fairdial.stats.decisions import decide
+from fairdial.stats.gauge import S_CORRELATION, Contrasts, Gauge, concerned_outcomes
 from fairdial.stats.scaling import standardising
 from fairdial.stats.threads import single_blas
 
@@ -82,7 +83,7 @@ class Adjuster:
     def _measure(self, z: Array) -> Adjusted:
         multipliers, target = self._basis @ z, self._gauge.target
         scores = adjust(self.scores, self.terms, multipliers, bool(target.n_classes))
-        contrasts = self._gauge.read(scores, decide(scores, target, self._threshold))
+        contrasts = self._gauge.read(scores, decide(scores, target.n_classes, self._threshold))
         return Adjusted(multipliers, replace(contrasts, tuned=bool(z.any())))
 
     def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:

@@ -267,13 +267,6 @@ class Gauge:
                 yield first.value - second.value, first.variance + second.variance, vaguer
 
 
-def decide(scores: Array, target: Target, threshold: float) -> Array | None:
-    """Shape (rows, outputs): whether each class is the one predicted. None in regression."""
-    if target.n_outputs > 1:
-        return scores.argmax(axis=1)[:, None] == np.arange(target.n_outputs)
-    return scores >= threshold if target.n_classes else None
-
-
 def concerned_outcomes(criterion: str) -> list[int | None]:
     """The outcomes among which a criterion compares decisions; None stands for everyone."""
     if criterion == S_CORRELATION:

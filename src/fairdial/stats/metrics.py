@@ -34,6 +34,8 @@ RATES = {
     "npv": Rate((TN,), (TN, FN)),
     "error_rate": Rate((FP, FN), _ALL),
 }
+SELECTED = Rate(hits=(1,), among=(0, 1))
+"""The selection rate of a tally with two cells: rejected and selected."""
 JACCARD = Rate((TP,), (FP, FN, TP))
 """F1 is 2J/(1 + J) of this rate J, and so takes its interval and its test."""
 
@@ -99,3 +101,5 @@ CRITERIA = {
     "predictive_parity": Criterion(("precision",), None, _BOTH),
     "error_parity": Criterion(("error_rate",), "mae", f"an outcome= and {_DECISIONS}"),
 }
+IMPACT_GATES = ("four_fifths", "impact_ratio")
+GATES = (*CRITERIA, *IMPACT_GATES)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import copy_context
@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 _entering = threading.Lock()
+_MOST_FOR_A_STREAM = 6
+"""Threads for items that are made as they are needed, and all take memory meanwhile."""
 
 
 @cache
@@ -62,9 +64,10 @@ def jobs_for(n_rows: int, n_jobs: int | None = -1) -> int | None:
     return n_jobs if n_rows > 20_000 else 1
 
 
-def map_threads(work: Callable[[T], R], items: Sequence[T], n_jobs: int | None = -1) -> Iterator[R]:
+def map_threads(work: Callable[[T], R], items: Iterable[T], n_jobs: int | None = -1) -> Iterator[R]:
     """Yield `work(item)` in order. Few items are under way at once, so Ctrl-C is prompt."""
-    threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    most = len(items) if isinstance(items, Sized) else _MOST_FOR_A_STREAM
+    threads = min(thread_count(n_jobs), most) if most > 1 else 1
     if threads == 1:
         yield from map(work, items)
         return

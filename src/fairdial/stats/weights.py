@@ -36,6 +36,12 @@ class Weights:
             return Weights.of(count, None)
         return Weights(count, self.weight[rows], self.squares[rows])
 
+    def without(self, rows: Array) -> "Weights":
+        """With the flagged rows standing for nobody."""
+        sums = self.count, self.weight, self.squares
+        count, weight, squares = (np.where(rows, 0, 1.0 if x is None else x) for x in sums)
+        return Weights(count, weight, squares) if self.sampled else Weights.of(count, None)
+
     def tally(self, codes: Array, size: int) -> Array:
         """Shape (3, size): the count, weight and squares of each code."""
         count = sum_by(codes, size, self.count)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fairdial.errors import InputError, quoted
 from fairdial.stats.arrays import Array
-from fairdial.tables.table import Table, as_series, find_name, is_name
+from fairdial.tables.table import Table, as_series, find_name, is_name, narrowed
 
 LARGE_ROWS = 1_000_000
 """A table of more rows than this is aggregated, not loaded."""
@@ -71,6 +71,11 @@ def _pick_polars(frame: Any, columns: dict[str, int]) -> Any:
     return frame.select(pl.nth(position).alias(name) for name, position in columns.items())
 
 
+def _fetch_polars(frame: Any) -> pa.Table:
+    found = frame.collect(engine="streaming")
+    return found.with_columns(*map(narrowed, found)).to_arrow()
+
+
 def _pick_spark(frame: Any, columns: dict[str, int]) -> Any:
     numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
     return numbered.selectExpr(*(f"c{position} AS {name}" for name, position in columns.items()))
@@ -92,7 +97,7 @@ DUCKDB = Engine(
 _POLARS = Engine(
     lambda frame: frame.collect_schema().names(),
     _pick_polars,
-    lambda frame: frame.collect(engine="streaming").to_arrow(),
+    _fetch_polars,
 )
 _SPARK = Engine(lambda frame: frame.columns, _pick_spark, lambda frame: frame.toArrow())
 _ENGINES = {

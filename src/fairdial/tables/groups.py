@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdial.errors import InputError, check_whole, plural, quoted
-from fairdial.results.base import MISSING
+from fairdial.errors import InputError, check_whole, listing, plural, quoted
+from fairdial.results.base import MISSING, WARNING
 from fairdial.stats.arrays import Array, quantiles, sum_by
+from fairdial.tables.cells.spelling import merged
 from fairdial.tables.labels import as_labels, label_key
 from fairdial.tables.table import find_name
+from fairdial.tables.unknown import unknown_among, unknown_notes, without_unknown
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 MAX_GROUPS = 1000
@@ -34,12 +36,15 @@ class Grouping:
     """The number of groups without the unknown one."""
     values: Array | None = None
     """The numbers of a continuous attribute, of which the groups are bins."""
+    unknown: Sequence[Any] = ()
+    """The labels that were taken to mean no group."""
+    notes: Sequence[str] = ()
 
     @property
     def size(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Array) -> "Grouping":
+    def take(self, rows: Array | slice) -> "Grouping":
         """The same groups for some of the rows."""
         values = None if self.values is None else self.values[rows]
         return replace(self, codes=self.codes[rows], values=values)
@@ -49,24 +54,19 @@ def as_grouping(
     series: pd.Series,
     *,
     bins: Bins | None = None,
-    unknown: Sequence[Any] = (),
     weight: Array | None = None,
     most: float = MAX_GROUPS,
 ) -> Grouping:
     """One group for each label or, given `bins`, for each range of a numeric column."""
-    if len(unknown):
-        keys = {label_key(label) for label in unknown}
-        listed = [label for label in series.dropna().unique() if label_key(label) in keys]
-        series = series.mask(series.isin(listed))
-    values = None
+    values, notes = None, list[str]()
     if bins is None:
-        coded = as_labels(series)
+        coded = merged(as_labels(series), weight, series.name, notes)
         codes, labels = coded.codes, coded.levels
     else:
         values = as_numbers(series)
         codes, labels = _cut(values, bins, weight, dates=kind_of(series) == "date")
     check_group_count(series.name, len(labels), most)
-    return _with_unknown(series.name, codes, labels, values)
+    return replace(_with_unknown(series.name, codes, labels, values), notes=notes)
 
 
 def check_group_count(name: Any, count: int, most: float = MAX_GROUPS) -> None:
@@ -81,11 +81,42 @@ def as_groupings(
     columns: Sequence[pd.Series],
     *,
     bins: Bins | Mapping[Any, Bins] | None = None,
-    unknown: Sequence[Any] = (),
+    unknown: Any = None,
     weight: Array | None = None,
     most: float = MAX_GROUPS,
 ) -> list[Grouping]:
-    """The groups of each sensitive attribute; a continuous one is cut into `bins`."""
+    """The groups of each sensitive attribute; a continuous one is cut into `bins`.
+
+    `unknown` is as in `unknown_among`.
+    """
+    if unknown is None:
+        # Most columns hold no such label, and are then coded only once.
+        found = _groupings(columns, bins, weight, most)
+        if not any(unknown_among(grouping.labels, None) for grouping in found):
+            return found
+    blanked = [without_unknown(series, unknown) for series in columns]
+    found = _groupings([series for series, _ in blanked], bins, weight, most)
+    return [replace(g, unknown=labels) for g, (_, labels) in zip(found, blanked, strict=True)]
+
+
+def grouping_notes(groupings: Sequence[Grouping], unknown: Any) -> list[str]:
+    """How the labels were read."""
+    notes = [note for grouping in groupings for note in grouping.notes]
+    for grouping in groupings if unknown is None else ():
+        if doubtful := [x for x in grouping.labels if label_key(x) in ("na", "n/a")]:
+            notes.append(
+                f"{WARNING}{listing(doubtful)} is a group of {quoted(grouping.name)} here. If it "
+                "means not known, name it in unknown= or, when reading a file, in missing=."
+            )
+    return notes + unknown_notes({g.name: g.unknown for g in groupings}, unknown)
+
+
+def _groupings(
+    columns: Sequence[pd.Series],
+    bins: Bins | Mapping[Any, Bins] | None,
+    weight: Array | None,
+    most: float,
+) -> list[Grouping]:
     names = [series.name for series in columns]
     continuous = [series.name for series in columns if is_continuous(series)]
     cuts: dict[Any, Bins] = dict.fromkeys(continuous, DEFAULT_BINS)
@@ -97,7 +128,7 @@ def as_groupings(
             raise InputError("bins= cuts numeric attributes, and there is none. Leave it out.")
         cuts = dict.fromkeys(numeric, bins)
     return [
-        as_grouping(series, bins=cuts.get(series.name), unknown=unknown, weight=weight, most=most)
+        as_grouping(series, bins=cuts.get(series.name), weight=weight, most=most)
         for series in columns
     ]
 
@@ -157,11 +188,11 @@ def combine(parts: Sequence[Grouping]) -> tuple[Array, Array]:
     return codes, members
 
 
-def intersect(parts: Sequence[Grouping]) -> Grouping | None:
+def intersect(parts: Sequence[Grouping], most: int) -> Grouping | None:
     """The intersection, or None if it has too many groups. Unknown in any part is unknown."""
     codes, members = combine(parts)
     known = (members < [part.n_known for part in parts]).all(axis=1)
-    if known.sum() > MAX_GROUPS:
+    if known.sum() > most:
         return None
     labels = [
         joined([part.labels[code] for part, code in zip(parts, member, strict=True)])

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from fairdial.tables.cells.dates import ORDERS
 from fairdial.tables.cells.numbers import MARKS
 from fairdial.tables.cells.text import CellError
 from fairdial.tables.files.formats import opened
-from fairdial.tables.files.source import Source
+from fairdial.tables.files.source import Request, Source
 from fairdial.tables.table import NOTES_ATTRIBUTE, as_list, find_name
 
 Named = dict[str, Any]
@@ -37,8 +37,10 @@ def read_table(
     decimal: Literal[".", ","] | None = None,
     dates: Literal["day-first", "month-first"] | None = None,
     encoding: str | None = None,
+    missing: Any = None,
+    header: bool = True,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, Parquet, JSON Lines or a workbook as a pandas frame.
+    """Read CSV, a workbook, Parquet, JSON, or a file of Stata, SAS, SPSS or R as a pandas frame.
 
     What was assumed, merged or left out appears in the notes of any result made from the frame.
     A cell that does not fit its column is an error that gives its row, column and value.
@@ -46,7 +48,7 @@ def read_table(
     Parameters
     ----------
     path
-        A file, which may be gzipped text; a folder or pattern of Parquet files; or "-" for
+        A file, which may be zipped; a folder or pattern of Parquet files; or "-" for
         standard input.
     columns, drop
         The columns to read (default: all), and those to leave out. The cells of the others are
@@ -60,8 +62,12 @@ def read_table(
     decimal, dates, encoding
         The decimal mark, the order of day and month, and the text's encoding, for a file that
         does not show them.
+    missing
+        Texts or numbers that stand for a missing value, in any column: "Exempt", or −999.
+    header
+        False if the file has none. Its columns are then "column 1", "column 2" and so on.
     """
-    file = File(path, drop, categorical, sheet, decimal, dates, encoding)
+    file = File(path, drop, categorical, sheet, decimal, dates, encoding, missing, header)
     return file.read({"columns": columns, "outcome": outcome}, others=columns is None)
 
 
@@ -76,6 +82,8 @@ class File:
     decimal: str | None = None
     dates: str | None = None
     encoding: str | None = None
+    missing: Any = None
+    header: bool = True
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -94,7 +102,9 @@ class File:
             check_choice("decimal", self.decimal, MARKS)
         asked = {**named, "drop": self.drop, "categorical": self.categorical}
         names = [*needed, *(name for value in asked.values() for name in as_list(value))]
-        with opened(os.fspath(self), names, self.sheet, self.encoding) as source:
+        with opened(
+            os.fspath(self), Request(names, self.sheet, self.encoding, self.header)
+        ) as source:
             yield Reader(self, source, asked)
 
 
@@ -105,6 +115,7 @@ class Reader:
         self.file, self.source = file, source
         self._order = None if file.dates is None else check_choice("dates", file.dates, ORDERS)
         self._columns: list[ColumnReader] = []
+        self._times = Counter(source.names)
         drop = as_list(asked.pop("drop"))
         # Dropping a name that is repeated drops every column of that name.
         dropped = {find_name(name, list(dict.fromkeys(source.names)), "drop") for name in drop}
@@ -117,22 +128,34 @@ class Reader:
         self.named = list(dict.fromkeys(k for found in self.positions.values() for k in found))
 
     def _find(self, name: Any, argument: str) -> int:
-        position = self.source.names.index(str(find_name(name, self.source.names, argument)))
+        own = str(find_name(name, list(dict.fromkeys(self.source.names)), argument))
+        position = self.source.names.index(own)
         if position in self._dropped:
             raise InputError(f"{argument}={quoted(name)} is also in drop=. Remove one of the two.")
+        self._require_alike([own])
         return position
 
     def kept(self) -> list[int]:
-        """Every column that is not dropped."""
-        kept = [k for k in range(len(self.source.names)) if k not in self._dropped]
-        names = [self.source.names[k] for k in kept]
-        for name, times in Counter(names).items():
-            if times > 1:
-                raise InputError(
-                    f"The header has {quoted(name)} {times} times. "
-                    "Rename all but one, or leave them out with drop=."
-                )
-        return kept
+        """Every column that is not dropped, a repeated one once."""
+        kept = {name: k for k, name in reversed(list(enumerate(self.source.names)))}
+        kept = {name: k for name, k in kept.items() if k not in self._dropped}
+        self._require_alike(kept)
+        return sorted(kept.values())
+
+    def _require_alike(self, names: Iterable[str]) -> None:
+        """Columns of one name are one column, if their cells are the same."""
+        for name in names:
+            if (times := self._times[name]) == 1:
+                continue
+            places = [k for k, other in enumerate(self.source.names) if other == name]
+            for batch in self.source.batches(places):
+                if not all(column.equals(batch.columns[0]) for column in batch.columns):
+                    raise InputError(
+                        f"The header has {quoted(name)} {times} times, over different cells. "
+                        "Rename all but one, or leave them out with drop=."
+                    )
+            self._times[name] = 1
+            self.source.notes.append(f"The {times} equal columns {quoted(name)} were read as one.")
 
     def column(self, position: int, **known: Any) -> ColumnReader:
         """A new reader for one column, with what is `known` of it."""
@@ -144,6 +167,7 @@ class Reader:
             "decimal": self.file.decimal,
             "usual_decimal": self.source.decimal,
             "order": self._order,
+            "missing": tuple(as_list(self.file.missing)),
         }
         self._columns.append(ColumnReader(self.source.names[position], **usual | known))
         return self._columns[-1]
@@ -193,17 +217,15 @@ class Reader:
         """
         chunks: list[list[pa.Array]] = [[] for _ in positions]
         plain, spoilt = {k: reader for k, reader in enumerate(readers) if reader}, []
-        for number, columns in enumerate(self.source.cells(positions)):
-            for k, cells in enumerate(columns):
+        for number, batch in enumerate(self.source.batches(positions)):
+            for k, cells in enumerate(batch.columns):
                 if k in plain and (values := plain[k].plain_decimals(cells)) is not None:
                     chunks[k].append(pa.array(values))
                     continue
                 if plain.pop(k, None) and number:
                     spoilt.append(k)
                 if k not in spoilt:
-                    # A scanned column would keep all the others of its batch in memory.
-                    scanned = self.source.scanned is not None
-                    chunks[k] += [pa.concat_arrays(cells.chunks)] if scanned else cells.chunks
+                    chunks[k].append(cells)
         if not chunks[0]:
             raise no_rows()
         whole = list(map(pa.chunked_array, chunks))

@@ -85,7 +85,8 @@ def _refuse_numbers_as_text(feature: Feature, codes: Array) -> None:
     if text[codes].mean() <= 0.1 and (strays or fractions):
         raise InputError(
             f"{quoted(feature.name)} looks numeric, but holds text such as "
-            f"{quoted((strays or fractions)[0])}. Make it numbers, or name it in categorical=."
+            f"{quoted((strays or fractions)[0])}. Make that missing (missing= when reading a file) "
+            "or, if the numbers are codes, name the column in categorical=."
         )
 
 

@@ -25,7 +25,9 @@ def matching_names(name: Hashable, names: Sequence[Hashable]) -> list[Hashable]:
     """The names equal to `name`, or failing that, those that differ only in how they are typed."""
     exact = [other for other in names if other == name]
     key = name_key(name)
-    return exact or [other for other in names if name_key(other) == key]
+    keys = [key, *[f"column{key}"] * (isinstance(name, str) and key.isdecimal())]
+    loose = ([other for other in names if name_key(other) == each] for each in keys)
+    return exact or next(filter(None, loose), [])
 
 
 def find_name(name: Hashable, names: Sequence[Hashable], argument: str) -> Hashable:
@@ -64,7 +66,7 @@ def as_series(values: Any, argument: str) -> pd.Series:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values.to_pandas(date_as_object=False)
     if hasattr(values, "to_arrow") and len(getattr(values, "shape", ())) == 1:
-        return as_series(values.to_arrow(), argument).rename(values.name or None)
+        return as_series(narrowed(values).to_arrow(), argument).rename(values.name or None)
     if isinstance(values, tuple | range):
         return as_series(list(values), argument)
     array = np.asarray(values)
@@ -79,9 +81,38 @@ def as_series(values: Any, argument: str) -> pd.Series:
     return pd.Series(array, copy=False)
 
 
+def narrowed(series: Any) -> Any:
+    """A polars column in a type that Arrow has: it has no integers of 128 bits."""
+    if not str(getattr(series, "dtype", "")).endswith("Int128"):
+        return series
+    import polars as pl
+
+    short = series.cast(pl.Int64, strict=False)
+    return short if short.null_count() == series.null_count() else series.cast(pl.String)
+
+
+def _as_arrow(column: Any) -> Any:
+    native = column.to_native()
+    return column.to_arrow() if (own := narrowed(native)) is native else own.to_arrow()
+
+
+def _without_repeats(frame: pd.DataFrame) -> pd.DataFrame:
+    """Equal columns of one name are one column."""
+    if frame.columns.is_unique:
+        return frame
+    names, columns = frame.columns.tolist(), [column for _, column in frame.items()]
+    firsts = [names.index(name) for name in names]
+    return frame.iloc[
+        :, [k == j or not columns[k].equals(columns[j]) for k, j in enumerate(firsts)]
+    ]
+
+
 def _numeric_block(frame: Any) -> Array | None:
     """A narwhals frame as an array. polars would let a date pass for a number there."""
-    plain = all(kind.is_float() or kind.is_integer() for kind in frame.schema.values())
+    plain = all(
+        (kind.is_float() or kind.is_integer()) and "128" not in str(kind)
+        for kind in frame.schema.values()
+    )
     return frame.to_numpy() if plain else None
 
 
@@ -104,6 +135,7 @@ class Table:
             self.names, self._get = list(data), data.__getitem__
             self.n_rows = len(next(iter(data.values()), ()))
         elif isinstance(data, pd.DataFrame):
+            data = _without_repeats(data)
             self.names, self.n_rows, self._get = data.columns.tolist(), len(data), data.__getitem__
             self._index, self._block = data.index, lambda names: data[names].to_numpy()
             self.notes = list(data.attrs.get(NOTES_ATTRIBUTE, ()))
@@ -118,7 +150,7 @@ class Table:
             frame = nw.from_native(data, eager_only=True, pass_through=True)
             if isinstance(frame, nw.DataFrame):
                 self.names, self.n_rows = list(frame.columns), len(frame)
-                self._get = lambda name: frame.get_column(name).to_arrow()
+                self._get = lambda name: _as_arrow(frame.get_column(name))
                 self._block = lambda names: _numeric_block(frame[:, names])
                 return
         array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fairdial.errors import InputError, quoted
 from fairdial.stats.arrays import Array
@@ -38,6 +39,17 @@ def as_numbers(series: pd.Series) -> Array:
     if infinite.any():
         raise cell_error(series, infinite, "is not a finite number. Correct it or leave it empty")
     return numbers
+
+
+def as_written(series: pd.Series) -> pd.Series:
+    """Short floats as the decimals that they print as, so that a stored 0.7 is not under 0.7."""
+    if series.dtype.kind != "f" or series.dtype.itemsize >= 8:
+        return series
+    short = series.to_numpy(f"f{series.dtype.itemsize}", na_value=np.nan)
+    texts = (
+        pa.array(short).cast(pa.string()) if short.itemsize == 4 else pa.array(short.astype(str))
+    )
+    return pd.Series(texts.cast(pa.float64()).to_numpy(), series.index, name=series.name)
 
 
 def _convert(series: pd.Series) -> Array:

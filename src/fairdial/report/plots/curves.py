@@ -138,6 +138,8 @@ def scores(audit: Audit, canvas: Canvas, attribute: Any = None, label: Any = Non
     ax = lines.axes(canvas)
     for rows, look in lines:
         cuts, reaching = rows["threshold"].to_numpy()[:-1], rows["selection_rate"].to_numpy()
+        if audit.settings.get("selects_negative_scores"):
+            reaching = 1 - reaching
         if len(cuts) <= 2 * _BINS:
             ax.plot(cuts, -np.diff(reaching), **look)
             continue

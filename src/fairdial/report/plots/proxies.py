@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from fairdial.errors import InputError
 from fairdial.report import formats as fmt
 from fairdial.report.lookup import TauGrid, where
 from fairdial.report.plots import style
@@ -21,6 +22,8 @@ def heatmap(result: Proxies, canvas: Canvas, attribute: Any = None) -> Axes:
     """Kendall's tau of each column, or level, with each group."""
     attribute = choose("attribute", attribute, result.settings["sensitive"])
     grid = TauGrid.of(result, attribute, MOST_ROWS, MOST_GROUPS)
+    if not grid.names:
+        raise InputError("No level has enough people for a correlation. Choose another kind=.")
     names = [style.tag(group, 18) for group in grid.groups]
     slanted = max(map(len, names)) * len(names) > 30
     ax = style.rows_canvas(canvas, grid.names, spare=0.6 if slanted else 0)

@@ -1,5 +1,6 @@
 """The type of a column of text. A column is never retyped in silence."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +23,10 @@ NO_VALUE = rf"{NOT_AVAILABLE}|none|nat|[-–—?.]"
 """Missing among numbers and dates."""
 TOTAL = r"(?:grand |sub-?)?totals?(?: ?[:(].*)?|sum:?"
 _FORMULA_ERROR = r"#(?:div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|#+)"
-_FIX = "Correct it, leave it empty, or name the column in categorical= or drop="
+_FIX = (
+    "If it stands for no value, name it in missing=. Otherwise correct it or, if the column holds "
+    "labels, name the column in categorical="
+)
 
 
 @dataclass
@@ -40,6 +44,8 @@ class ColumnReader:
     usual_decimal: str | None = "."
     """The file's decimal mark, for a column that does not show its own."""
     order: str | None = None
+    missing: tuple[Any, ...] = ()
+    """The user's own ways of writing a missing value."""
     notes: list[str] = field(default_factory=list)
 
     def read(self, column: Any, counts: Array | None = None) -> pd.Series:
@@ -50,6 +56,11 @@ class ColumnReader:
             series, self.decimal = pd.Series(decimals, copy=False), "."
         else:
             series = self._read_text(_whole(column), counts)
+        if self.missing and series.dtype.kind in "iuf":
+            codes = pd.to_numeric(pd.Series(self.missing, dtype=object), errors="coerce").dropna()
+            if (coded := series.isin(codes)).any():
+                self._note(f"has {listing(map(plain, series[coded].unique()))}, read as missing")
+                series = series.mask(coded)
         if self.categorical and series.dtype.kind in "iufM":
             series = series.astype("category")
         return series.rename(self.name)
@@ -77,6 +88,11 @@ class ColumnReader:
         texts = trimmed(coded.dictionary)
         cells = Cells(texts, sum_by(codes, len(texts), counts))
         filled = ~matches(texts, "")
+        if self.missing:
+            listed = [str(plain(x)).strip().lower() for x in self.missing]
+            named = pc.is_in(pc.utf8_lower(texts), pa.array(listed)).to_numpy(zero_copy_only=False)
+            self._note_missing(cells, filled & named)
+            filled &= ~named
         valued = filled & ~matches(texts, NO_VALUE)
         values = None if self.kind == "category" else self._quantities(cells.where(valued))
         if values is None or (self.kind is None and filled.any() and not valued.any()):
@@ -104,17 +120,25 @@ class ColumnReader:
                 return self._numbers(cells, fits)
             if np.count_nonzero(numeric) > FEW_VALUES and not self.categorical:
                 example = quoted(cells.first(~numeric))
-                self._note(f"has more text, such as {example}, than numbers: it is read as labels")
+                self._note(
+                    f"has more text, such as {example}, than numbers, so it is read as labels. "
+                    "If that text stands for no value, name it in missing="
+                )
         if self._holds("date", cells, dates.readable(cells.texts)):
             self.order = self.order or dates.shown_order(cells)
-            if dates.have_short_years(cells.texts):
-                self._note("has two-digit years, whose century is a guess")
-            return dates.parse(cells, self.order)
+            moments = dates.parse(cells, self.order)
+            if dates.short_years(cells.texts).any():
+                past = re.search(r"(?i)birth|born|(?<![a-z])dob", self.name) is not None
+                latest = "today" if past else "ten years from now"
+                self._note(f"has two-digit years, read as up to {latest}")
+                moments = dates.in_their_century(cells, moments, past)
+            return moments
         return None
 
     def _holds(self, kind: Kind, cells: Cells, fitting: Array) -> bool:
         if self.kind == kind:
-            cells.refuse(~fitting, f"is not a {kind}. Correct it or leave it empty")
+            fix = "Correct it or, if it stands for no value, name it in missing="
+            cells.refuse(~fitting, f"is not a {kind}. {fix}")
         elif not self.categorical and fitting.any():
             if cells.mostly(fitting | matches(cells.texts, _FORMULA_ERROR)):
                 cells.refuse(~fitting, f"is not a {kind}, unlike the column's other cells. {_FIX}")

@@ -9,6 +9,7 @@ from fairdial.stats.arrays import Array
 from fairdial.tables.cells.text import Cells, matches
 
 ORDERS = ("day-first", "month-first")
+_YEARS_AHEAD = 10
 
 _TIME = r"((?:,? |T)\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:Z|UTC|[-+]\d\d:?\d*))?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -23,9 +24,24 @@ def readable(texts: pa.Array) -> Array:
     return matches(texts, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}")
 
 
-def have_short_years(texts: pa.Array) -> bool:
-    """Whether some date leaves its century to be guessed."""
-    return not matches(texts, r"[^:]*\d{4}.*").all()
+def short_years(texts: pa.Array) -> Array:
+    """Which dates leave their century out."""
+    return ~matches(texts, r"[^:]*\d{4}.*")
+
+
+def in_their_century(cells: Cells, moments: Array, past: bool) -> Array:
+    """Years of two digits come as 1969 to 2068. Those of the `past` lie before today."""
+    short, years = short_years(cells.texts), pd.DatetimeIndex(moments)
+    if past:
+        early = years - pd.DateOffset(years=100)
+        return np.where(
+            short & (years > pd.Timestamp.now()), early.to_numpy(moments.dtype), moments
+        )
+    cells.refuse(
+        short & (years.year > pd.Timestamp.now().year + _YEARS_AHEAD),
+        "may be in this century or the last. Write its year with four digits",
+    )
+    return moments
 
 
 def shown_order(cells: Cells) -> str | None:

@@ -5,9 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
 from fairdial.errors import listing, quoted
+from fairdial.stats.arrays import Array, sum_by
 from fairdial.tables.cells.text import Cells
-from fairdial.tables.labels import label_key, positions
+from fairdial.tables.labels import Labels, label_key, positions
 
 
 def spelling_key(text: Any) -> str:
@@ -33,6 +38,21 @@ def merge(cells: Cells, name: str, notes: list[str]) -> list[str]:
         f"read as {listing(dict.fromkeys(merged.values()))}."
     )
     return [usual[key] for key in keys]
+
+
+def merged(labels: Labels, weight: Array | None, name: Any, notes: list[str]) -> Labels:
+    """A frame's labels as a file's would be read."""
+    levels = labels.levels
+    if not all(isinstance(x, str) for x in levels) or len({*map(spelling_key, levels)}) == len(
+        levels
+    ):
+        return labels
+    counts = sum_by(labels.codes + 1, len(levels) + 1, weight)[1:]
+    texts = pa.array([level.strip() for level in levels])
+    codes, kept = pd.factorize(
+        np.array(merge(Cells(texts, counts), name, notes), object), sort=True
+    )
+    return Labels(np.append(codes, -1).take(labels.codes), kept.tolist())
 
 
 def as_levels(cells: Cells, levels: Sequence[Any]) -> list[Any]:

@@ -11,28 +11,29 @@ import pyarrow.compute as pc
 
 from fairdial.stats.threads import blocks, map_threads
 from fairdial.tables.cells.column import is_text
-from fairdial.tables.files.source import Source
-from fairdial.writing import FORMULA, PLAIN_NUMBER
+from fairdial.tables.files.formulas import guarded
 
 _CELLS = 200_000
 """So many at a time stay in the cache, and far below the 2 GB that Arrow's strings can hold."""
 
 
-def as_text(batches: Iterator[pa.Table], source: Source) -> Iterator[bytes]:
-    """UTF-8 CSV, with the source's separator and decimal mark, and no live formulas."""
+def as_text(
+    batches: Iterator[pa.Table], delimiter: str = ",", mark: str | None = "."
+) -> Iterator[bytes]:
+    """UTF-8 CSV with this separator and decimal mark, and no live formulas."""
     first = next(batches)
     header = pa.table([[name] for name in first.column_names], first.column_names)
     for batch in chain([header, first], batches):
         parts = [batch[rows] for rows in blocks(len(batch), _CELLS // batch.num_columns + 1)]
-        yield from map_threads(lambda part: _lines(part, source), parts)
+        yield from map_threads(lambda part: _lines(part, delimiter, mark or "."), parts)
 
 
-def _lines(table: pa.Table, source: Source) -> bytes:
+def _lines(table: pa.Table, delimiter: str, mark: str) -> bytes:
     # One long column costs one compilation of each pattern, however wide the table is.
-    texts = [_as_cells(column.combine_chunks(), source.decimal or ".") for column in table.columns]
-    cells = _quoted(_harmless(pa.concat_arrays(texts).fill_null("")), source.delimiter)
+    texts = [_as_cells(column.combine_chunks(), mark) for column in table.columns]
+    cells = _quoted(guarded(pa.concat_arrays(texts).fill_null("")), delimiter)
     columns = [cells[rows] for rows in blocks(len(cells), len(table))]
-    rows = pc.binary_join_element_wise(*columns, source.delimiter)
+    rows = pc.binary_join_element_wise(*columns, delimiter)
     return _joined(rows, "\r\n") + b"\r\n"
 
 
@@ -53,15 +54,6 @@ def _as_cells(column: pa.Array, mark: str) -> pa.Array:
     if pc.any(whole).as_py():
         texts = pc.if_else(whole, pc.binary_join_element_wise(texts, "0", "."), texts)
     return texts if mark == "." else pc.replace_substring(texts, ".", mark)
-
-
-def _harmless(cells: pa.Array) -> pa.Array:
-    signed = pc.match_substring_regex(cells, FORMULA)
-    live = pc.invert(pc.match_substring_regex(cells.filter(signed), PLAIN_NUMBER))
-    if not pc.any(live).as_py():
-        return cells
-    live = pc.replace_with_mask(signed, signed, live)
-    return pc.if_else(live, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
 def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:

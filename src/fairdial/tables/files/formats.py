@@ -1,10 +1,13 @@
 """From a path to its files and their format, which their content decides."""
 
 import glob
+import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,33 +17,59 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from fairdial.errors import InputError, quoted
+from fairdial.errors import InputError, listing, quoted
 from fairdial.tables.files import delimited
-from fairdial.tables.files.records import open_json_lines, open_workbook
-from fairdial.tables.files.source import Source
-from fairdial.tables.files.text import text_file
+from fairdial.tables.files.records import open_json
+from fairdial.tables.files.source import Request, Source
+from fairdial.tables.files.statistical import open_statistical, statistical_format
+from fairdial.tables.files.text import opener_of, text_file
+from fairdial.tables.files.workbooks import open_workbook
 
 STANDARD_INPUT = "-"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_FAULTS = (
+    *(OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+    *(pa.ArrowException, duckdb.Error),
+)
+_LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 
 
 def files_of(path: str) -> list[Path]:
     """The file itself, the files below a folder, or those that match a pattern."""
     path = os.path.expanduser(path)
-    matched = [path] if os.path.exists(path) else glob.glob(path, recursive=True)
-    files = set()
-    for match in map(Path, matched):
-        below = (file for file in match.rglob("*") if file.is_file())
-        # Spark and its kin keep their bookkeeping under names that start with _ or a dot.
-        shown = (f for f in below if all(p[0] not in "._" for p in f.relative_to(match).parts))
-        files |= set(shown) if match.is_dir() else {match}
-    return sorted(files)
+    root, files = _root(path), set()
+    for match in map(Path, [path] if os.path.exists(path) else glob.glob(path, recursive=True)):
+        files |= (
+            {file for file in match.rglob("*") if file.is_file()} if match.is_dir() else {match}
+        )
+    if not root.is_dir():
+        return sorted(files)
+    # Spark and its kin keep their bookkeeping, and unfinished parts, under names with _ or a dot.
+    return sorted(x for x in files if not _is_hidden(x.relative_to(root)))
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part[0] in "._" and part != ".." and "=" not in part for part in path.parts)
+
+
+def _root(path: str) -> Path:
+    """The path up to any pattern in it."""
+    return next(place for place in (Path(path), *Path(path).parents) if os.path.exists(place))
+
+
+def _refuse_versioned(files: list[Path], path: str) -> None:
+    """Such a table's folder also holds the parts that were deleted or replaced."""
+    for folder in {folder for file in files for folder in file.absolute().parents}:
+        for kind, mark in _LOGS.items():
+            if any(folder.glob(mark)):
+                raise InputError(
+                    f"{quoted(path)} is in a {kind} table, whose files also hold deleted rows. "
+                    "Export its live rows to Parquet or, in Python, open it with its own library."
+                )
 
 
 @contextmanager
-def opened(
-    path: str, named: Sequence[Any], sheet: str | None, encoding: str | None
-) -> Iterator[Source]:
+def opened(path: str, request: Request) -> Iterator[Source]:
     """The table at `path`. A fault in the file, now or while it is read, is an `InputError`."""
     with ExitStack() as stack:
 
@@ -56,7 +85,7 @@ def opened(
                 with (copy := scratch()).open("wb") as target:
                     shutil.copyfileobj(piped, target)
                 files, shown = [copy], str(copy)
-            source = _open(files, shown, named, sheet, encoding, scratch)
+            source = _open(files, shown, request, scratch)
         read = source.batches
 
         def batches(positions: Sequence[int]) -> Iterator[Any]:
@@ -77,7 +106,9 @@ def explaining(path: str) -> Iterator[None]:
             f"Cannot read {quoted(path)}: {error}. Save it as UTF-8, or name its encoding, as in "
             'encoding="cp1252".'
         ) from error
-    except (OSError, EOFError, zlib.error, pa.ArrowException, duckdb.Error) as error:
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
+        raise MemoryError from error
+    except _FAULTS as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(
             f"Cannot read {quoted(path)}: {cause.rstrip('.')}. "
@@ -85,44 +116,57 @@ def explaining(path: str) -> Iterator[None]:
         ) from error
 
 
-def _open(
-    files: list[Path],
-    path: str,
-    named: Sequence[Any],
-    sheet: str | None,
-    encoding: str | None,
-    scratch: Callable[[], Path],
-) -> Source:
+def _open(files: list[Path], path: str, request: Request, scratch: Callable[[], Path]) -> Source:
     if not files:
         raise InputError(f"There is no file at {quoted(path)}. Check the path.")
+    if not os.path.isfile(path):
+        _refuse_versioned(files, path)
     starts = list(map(_start, files))
-    if starts[0] in _WORKBOOKS and len(files) == 1:
-        return open_workbook(files[0], sheet, named)
-    if sheet is not None:
-        raise InputError(f"sheet= picks a worksheet, but {quoted(path)} is not a workbook.")
-    others = [file for file, start in zip(files, starts, strict=True) if start != b"PAR1"]
-    if not others:
-        from fairdial.tables.files.parquet import open_parquet
-
-        root = Path(path)
-        while not root.exists():
-            root = root.parent
-        return open_parquet(files, root if root.is_dir() else None)
-    if len(files) > 1:
+    others = [x for x, start in zip(files, starts, strict=True) if not start.startswith(b"PAR1")]
+    if others and len(files) > 1:
         raise InputError(
             f"{quoted(path)} holds {len(files):,} files, and {quoted(others[0].name)} is not "
             "Parquet. Give one file, or a folder or pattern of Parquet files."
         )
-    file = text_file(files[0], starts[0].startswith(b"\x1f\x8b"), encoding)
+    if starts[0].startswith(_ZIP) and (inside := _unzipped(files[0], scratch)):
+        return _open([inside], str(inside), request, scratch)
+    if starts[0].startswith((_ZIP, _OLD_WORKBOOK)):
+        return open_workbook(files[0], request)
+    if kind := statistical_format(starts[0]):
+        return open_statistical(kind, files[0], request)
+    if request.sheet is not None:
+        raise InputError(f"sheet= picks a worksheet, but {quoted(path)} is not a workbook.")
+    if not others:
+        from fairdial.tables.files.parquet import open_parquet
+
+        return open_parquet(files, _root(path) if _root(path).is_dir() else None)
+    file = text_file(files[0], request.encoding)
     with file.open() as text:
-        braced = text.read(1000).lstrip().startswith('{"')
-    if braced or {".json", ".jsonl", ".ndjson"} & {s.lower() for s in files[0].suffixes[-2:]}:
-        return open_json_lines(file)
-    if not file.plain and file.n_bytes > delimited.WORTH_A_SCAN:
-        file = file.copied(scratch())
-    return delimited.open_delimited(file, named)
+        start = "".join(text.read(1000).split())
+    named = {".json", ".jsonl", ".ndjson"} & {s.lower() for s in files[0].suffixes[-2:]}
+    if named or start.startswith(('{"', '[{"')):
+        return open_json(file, array=start.startswith("["))
+    return delimited.open_delimited(file, request)
 
 
 def _start(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(4)
+    with opener_of(file)(file, "rb") as stream:
+        return stream.read(32)
+
+
+def _unzipped(path: Path, scratch: Callable[[], Path]) -> Path | None:
+    """The one file in an archive; None if the archive is a workbook, or too damaged to tell."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if {"[Content_Types].xml", "mimetype"} & set(names):
+            return None
+        names = [x for x in names if not re.search(r"/$|(^|/)(\.|__MACOSX/)", x)]
+        if len(names) != 1:
+            raise InputError(f"The archive holds {listing(names) or 'nothing'}. Unpack the table.")
+        if archive.getinfo(names[0]).flag_bits & 1:
+            raise InputError("The archive has a password. Unpack the table.")
+        with archive.open(names[0]) as packed, (copy := scratch()).open("wb") as target:
+            shutil.copyfileobj(packed, target)
+    return copy

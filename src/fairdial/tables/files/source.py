@@ -10,6 +10,8 @@ import pyarrow as pa
 from fairdial.stats.arrays import Array
 
 BATCH_ROWS = 50_000
+UNTYPED = b"fairdial.untyped"
+"""Marks a Parquet file whose texts are a text file's cells. Its value is their decimal mark."""
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,20 @@ class Batch:
     """Each row's number in the file, as a spreadsheet would show it."""
 
 
+@dataclass(frozen=True)
+class Request:
+    """What is known of a table before its file is opened."""
+
+    named: Sequence[Any] = ()
+    """Columns that it has."""
+    sheet: str | None = None
+    encoding: str | None = None
+    header: bool = True
+
+
 Scan = Callable[[Any, Sequence[int]], Any]
-"""From a DuckDB connection and positions to a relation of those columns, or None if DuckDB would
-not read the same rows as `Source.batches`."""
+"""From a DuckDB connection and positions to a relation of those columns, or None if the file does
+not store them as they are."""
 
 
 @dataclass
@@ -48,23 +61,6 @@ class Source:
     row_bytes: int = 1
     """For text: its size, and that of the shortest of its first rows."""
     scan: Scan | None = None
-    scanned: Callable[[Sequence[int]], Iterator[list[pa.ChunkedArray] | None]] | None = None
-    """The cells of `batches` by a quicker way, which yields None where it has to give up."""
-
-    def cells(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
-        """The columns at these positions, a batch at a time, as quickly as can be."""
-        done = 0
-        for columns in self.scanned(positions) if self.scanned else [None]:
-            if columns is None:
-                break
-            yield columns
-            done += len(columns[0])
-        else:
-            return
-        for batch in self.batches(positions):
-            if done < len(batch.rows):
-                yield [pa.chunked_array([column[done:]]) for column in batch.columns]
-            done = max(done - len(batch.rows), 0)
 
 
 def literal_path(path: Path) -> str:

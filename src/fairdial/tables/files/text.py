@@ -1,8 +1,10 @@
 """A file's bytes as text."""
 
+import bz2
+import codecs
 import gzip
+import lzma
 import math
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -11,42 +13,37 @@ import charset_normalizer
 
 from fairdial.errors import InputError, quoted
 
-_SAMPLE_BYTES = 4_000_000
+_SAMPLE_BYTES = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 """In order of trust: any bytes at all pass for the last."""
+_PACKINGS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
+
+
+def opener_of(path: Path) -> Any:
+    """`open`, or its counterpart for a compressed file."""
+    with path.open("rb") as stream:
+        start = stream.read(10)
+    return next((own for mark, own in _PACKINGS.items() if start.startswith(mark)), open)
 
 
 @dataclass(frozen=True)
 class TextFile:
     path: Path
-    compressed: bool
     encoding: str
 
     def open(self) -> IO[str]:
         """The text, with line ends as they are."""
-        opener: Any = gzip.open if self.compressed else open
-        encoding = "utf_8_sig" if self.encoding == "utf_8" else self.encoding
-        return opener(self.path, "rt", encoding=encoding, newline="")
-
-    @property
-    def plain(self) -> bool:
-        """Whether DuckDB can scan it."""
-        return not self.compressed and self.encoding == "utf_8"
-
-    def copied(self, path: Path) -> "TextFile":
-        """The same text in a plain file."""
-        with self.open() as text, path.open("w", encoding="utf_8", newline="") as target:
-            shutil.copyfileobj(text, target)
-        return TextFile(path, False, "utf_8")
+        encoding = "utf_8_sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
+        return opener_of(self.path)(self.path, "rt", encoding=encoding, newline="")
 
     @property
     def n_bytes(self) -> int:
         """The text's size, at the usual ratio if it is compressed."""
-        return self.path.stat().st_size * (5 if self.compressed else 1)
+        return self.path.stat().st_size * (1 if opener_of(self.path) is open else 5)
 
 
-def text_file(path: Path, compressed: bool, encoding: str | None) -> TextFile:
-    """The file in the given encoding, or in the one that its start shows."""
+def text_file(path: Path, encoding: str | None) -> TextFile:
+    """The file in the given encoding, or in the one that it shows."""
     if encoding is not None:
         try:
             "".encode(encoding)
@@ -54,8 +51,8 @@ def text_file(path: Path, compressed: bool, encoding: str | None) -> TextFile:
             raise InputError(
                 f'encoding={quoted(encoding)} is not known. Give one such as "utf-8" or "cp1252".'
             ) from error
-        return TextFile(path, compressed, encoding)
-    with gzip.open(path) if compressed else path.open("rb") as stream:
+        return TextFile(path, encoding)
+    with opener_of(path)(path, "rb") as stream:
         sample = stream.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
         # The sample must not end inside a character.
@@ -69,4 +66,26 @@ def text_file(path: Path, compressed: bool, encoding: str | None) -> TextFile:
             "The file is not text in a usual encoding, Parquet or a workbook. "
             "Save it as UTF-8 CSV, or name its encoding with encoding=."
         )
-    return TextFile(path, compressed, min(possible, key=_ENCODINGS.index))
+    encoding = min(possible, key=_ENCODINGS.index)
+    return TextFile(path, _throughout(path) if encoding in ("utf_8", "cp1252") else encoding)
+
+
+def _throughout(path: Path) -> str:
+    """UTF-8 or Windows-1252, by the whole file. A mix of the two would split groups in silence."""
+    done, first_bad, has_utf_8 = 0, None, False
+    with opener_of(path)(path, "rb") as stream:
+        while block := stream.read(_SAMPLE_BYTES) + stream.readline():
+            if not block.isascii():
+                has_utf_8 = has_utf_8 or not block.decode(errors="ignore").isascii()
+                try:
+                    block.decode()
+                except UnicodeDecodeError as error:
+                    first_bad = done + error.start if first_bad is None else first_bad
+            done += len(block)
+        if first_bad is not None and has_utf_8:
+            stream.seek(0)
+            raise InputError(
+                f"Row {len(stream.read(first_bad + 1).splitlines()):,} is not UTF-8, unlike other "
+                "text in the file. Save it all in one encoding, or name one with encoding=."
+            )
+    return "utf_8" if first_bad is None else "cp1252"

@@ -2,7 +2,6 @@
 
 import gzip
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pyarrow.parquet as pq
 
 from fairdial.errors import InputError, quoted
 from fairdial.tables.files.csv_text import as_text
-from fairdial.tables.files.source import Source
+from fairdial.tables.files.source import UNTYPED, Source
 from fairdial.writing import whole_file
 
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".zip", ".feather")
@@ -33,15 +32,15 @@ def write_batches(batches: Iterator[pa.Table], path: str, source: Source) -> Non
     with whole_file(path) as scratch:
         if name.endswith((".parquet", ".pq")):
             first = next(batches)
-            with pq.ParquetWriter(scratch, first.schema) as writer:
+            marks = {} if source.typed else {UNTYPED: source.decimal or ""}
+            with pq.ParquetWriter(scratch, first.schema.with_metadata(marks)) as writer:
                 for batch in chain([first], batches):
                     writer.write_table(batch)
         else:
-            if name.removesuffix(".gz").endswith(".tsv"):
-                source = replace(source, delimiter="\t")
+            delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else source.delimiter
             with (
                 gzip.open(scratch, "wb", _GZIP_LEVEL)
                 if name.endswith(".gz")
                 else scratch.open("wb") as stream
             ):
-                stream.writelines(as_text(batches, source))
+                stream.writelines(as_text(batches, delimiter, source.decimal))
