@@ -162,3 +162,11 @@ def test_a_result_prints_to_a_windows_stream():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     ran = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
     assert rb"\u4e2d" in ran.stdout
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_standard_output_is_one_message(loans):
+    with open("/dev/full", "wb") as full:
+        command = [*COMMAND, "audit", "loans.csv", *COLUMNS]
+        ran = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (ran.returncode, len(ran.stderr.splitlines())) == (2, 1)

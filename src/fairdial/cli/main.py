@@ -76,6 +76,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return 2
 
 
+def _silence_output() -> None:
+    """What is still buffered must not fail again on the way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> None:
     """`run`, as a process that stops promptly and quietly when it is told to."""
     for stream in (sys.stdout, sys.stderr):
@@ -100,14 +105,16 @@ def main() -> None:
     try:
         status = run()
         sys.stdout.flush()
+    except OSError:  # `run` has reported the write that failed first
+        _silence_output()
+        status = 2
     except BaseException:
         # DuckDB and numba hand an interrupt on as an error of their own.
         if not received:
             traceback.print_exc()
         status = 3
     if received:
-        # What is still buffered must not fail again on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _silence_output()
         if received[0] in (signal.SIGINT, signal.SIGTERM):
             with suppress(OSError):
                 print("Stopped.", file=sys.stderr)
