@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class _Pass:
     filled: Filled | None
     """For the rows that have a score."""
 
-    @property
+    @cached_property
     def scored(self) -> Rows:
         return self.prepared.rows.take(self.prepared.rows.views[0].having("score")[1])
 

@@ -77,7 +77,8 @@ class View:
         """Whether outcomes are known after one decision only, as when only the hired are rated."""
         if self.decision is None or "outcome" not in self.lacking or self.label is not None:
             return False
-        known, every = (self.having("decision", *more)[0].decision for more in (["outcome"], []))
+        known = self.having("outcome", "decision")[0].decision
+        every = self.having("decision")[0].decision
         return len(np.unique(np.asarray(known))) < len(np.unique(np.asarray(every)))
 
     @cached_property

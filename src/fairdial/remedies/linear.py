@@ -29,11 +29,9 @@ def size_problem(n_levels: Sequence[int], target: Target, n_base: int = 0) -> st
     size += " over all classes" * (target.n_outputs > 1)
     if total > MAX_CODED_COLUMNS:
         return f"{size}, and the limit is {MAX_CODED_COLUMNS:,}"
-    if dense > max(MAX_FOR_FEW_ROWS, len(target.values) * target.n_outputs):
-        return (
-            f"{size}, and for {len(target.values):,} rows the limit is "
-            f"{max(MAX_FOR_FEW_ROWS, len(target.values) * target.n_outputs):,}"
-        )
+    most = max(MAX_FOR_FEW_ROWS, len(target.values) * target.n_outputs)
+    if dense > most:
+        return f"{size}, and for {len(target.values):,} rows the limit is {most:,}"
     if total * dense > MAX_CELLS:
         return (
             f"{size}, {dense:,} of them outside its largest category, and the limit on the "

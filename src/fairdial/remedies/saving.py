@@ -10,14 +10,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
-
 import fairdial
 from fairdial.errors import FairdialError, InputError, ModelFileError, quoted
 from fairdial.remedies.base import Remedy
 from fairdial.remedies.migrations import from_format_1
 from fairdial.remedies.packing import check_trust, pack, unpack
+from fairdial.remedies.wrapping.prefit import is_fitted
 from fairdial.tables.table import as_list
 from fairdial.writing import whole_file
 
@@ -37,11 +35,9 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
 def write_model(model: Any, path: str | os.PathLike[str]) -> list[str]:
     """`save_model`, which returns what it would warn of."""
-    try:
-        check_is_fitted(model)
-    except (NotFittedError, TypeError) as error:
+    if not is_fitted(model):
         what = "None" if model is None else f"this {type(model).__name__}"
-        raise InputError(f"Only a fitted model can be saved, and {what} is not one.") from error
+        raise InputError(f"Only a fitted model can be saved, and {what} is not one.")
     members: dict[str, bytes] = {}
     manifest = {"format": FORMAT, "written_by": fairdial.__version__, "model": pack(model, members)}
     members[_MANIFEST] = json.dumps(manifest, allow_nan=False).encode()

@@ -19,8 +19,8 @@ from fairdial.report.wording import (
 )
 from fairdial.results.audit import DISPARITY, INCONCLUSIVE, WITHIN, Audit
 from fairdial.results.base import MISSING
+from fairdial.stats.people import FEWEST_PEOPLE
 
-_FEWEST_UNKNOWN = 5
 _AMONG = "Among people whose {outcome} was "
 # The opening, and what follows the groups' figures.
 _FRAMES = {
@@ -101,7 +101,7 @@ def comparison(part: Slice, metric: str, ranges: bool = True) -> str:
 def unknown_group(part: Slice, metric: str) -> str:
     """The figure of the people with no group, beside that of the others."""
     row, named = part.metrics[metric].get(MISSING), part.defined(metric)
-    if row is None or not named or not row.n >= _FEWEST_UNKNOWN:
+    if row is None or not named or not row.n >= FEWEST_PEOPLE:
         return ""
     term, (opening, ending) = METRICS[metric], _FRAMES[metric]
     form = partial(fmt.percent, decimals=0) if term.is_rate else term.form

@@ -29,7 +29,6 @@ def learn_inputs(estimator: Any, training: Training, rows: Array) -> tuple[list[
     columns = [training.table.column(x, "feature").iloc[rows] for x in training.candidates]
     last = list(needs.steps(estimator))[-1]
     declared = [*training.categorical, *_own_categories(last, training.candidates)]
-    coded = [learn_feature(series, series.name in declared) for series in columns]
     takes = needs.takes(estimator, lambda: pd.DataFrame({s.name: s.array[:20] for s in columns}))
     gaps = needs.takes_gaps(estimator)
     if takes == "numbers" and needs.pipelines_in(estimator):
@@ -40,6 +39,7 @@ def learn_inputs(estimator: Any, training: Training, rows: Array) -> tuple[list[
     if takes == "raw":
         by_name = training.table.named or isinstance(last, Remedy)
         return [raw_input(series) for series in columns], by_name
+    coded = [learn_feature(series, series.name in declared) for series in columns]
     labels = _safe_labels(training.candidates)
     if takes == "numbers":
         # XGBoost's constraints may go by name.
@@ -62,13 +62,16 @@ def _own_categories(estimator: Any, names: list[Hashable]) -> list[Hashable]:
     return [name for k, name in enumerate(names) if name in told or k in told]
 
 
+def category_form(series: pd.Series) -> Form:
+    return "ordered" if getattr(series.dtype, "ordered", False) else "categorical"
+
+
 def raw_input(series: pd.Series, label: Hashable | None = None) -> Input:
     """A column as it is. A pandas categorical keeps its categories, whatever a batch holds."""
     label = series.name if label is None else label
     if isinstance(series.dtype, pd.CategoricalDtype):
         levels = tuple(map(plain, series.cat.categories.tolist()))
-        form: Form = "ordered" if series.cat.ordered else "categorical"
-        return Input(Feature(series.name, "category", levels), form, label)
+        return Input(Feature(series.name, "category", levels), category_form(series), label)
     feature, codes = learn_feature(series)
     if feature.levels:
         repeated = np.bincount(codes)[codes] > 1

@@ -15,8 +15,8 @@ from fairdial.remedies.base import Remedy
 from fairdial.remedies.training import Training
 from fairdial.remedies.wrapping import needs
 from fairdial.remedies.wrapping.fitting import no_probabilities
-from fairdial.remedies.wrapping.inputs import raw_input
-from fairdial.remedies.wrapping.model import Form, Input, Wrapped
+from fairdial.remedies.wrapping.inputs import category_form, raw_input
+from fairdial.remedies.wrapping.model import Input, Wrapped
 from fairdial.results.base import WARNING
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
@@ -100,7 +100,7 @@ def adopt(estimator: Any, training: Training, notes: list[str]) -> Wrapped:
     columns = [table.column(name, "feature") for name in names]
     known = _known_categories(estimator, columns)
     inputs = [
-        Input(Feature(series.name, "category", known[k]), _form(series), label)
+        Input(Feature(series.name, "category", known[k]), category_form(series), label)
         if k in known
         else raw_input(series, label)
         for k, (series, label) in enumerate(zip(columns, labels or names, strict=True))
@@ -121,10 +121,6 @@ def refuse_reversed(adopted: Wrapped, scores: Array, target: Target) -> None:
             f"correlation of {correlation:.2f} with the outcome. Give the outcome coded as it was "
             "when the model was fitted."
         )
-
-
-def _form(series: pd.Series) -> Form:
-    return "ordered" if getattr(series.dtype, "ordered", False) else "categorical"
 
 
 def _constant(estimator: Any) -> tuple[int, str] | None:
