@@ -77,11 +77,11 @@ def against_peers(case, data, trees=500):
     people = X[case.person] if case.person else np.arange(len(X))
     train, test = next(GroupShuffleSplit(1, test_size=0.3, random_state=0).split(X, y, people))
     found = {}
-    for method, kinds in METHODS.items():
+    for method, declared in METHODS.items():
         if case.task == "multiclass" and method in ("bounded-correlation", "adjusted"):
             continue
         options = DIAL_OFF.get(method, {}) | ({"n_estimators": trees} if method == "forest" else {})
-        ours = kinds[case.task == "regression"](
+        ours = declared.estimator_class(case.task != "regression")(
             sensitive=case.sensitive, person=case.person, **options
         )
         tested = test

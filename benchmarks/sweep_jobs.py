@@ -85,10 +85,10 @@ def _showing(name, result, folder):
 
 def _estimators(X, classes, amounts, folder):
     scorer = fd.make_scorer("demographic_parity", sensitive="group", min_group_size=5)
-    for method, kinds in METHODS.items():
+    for method, declared in METHODS.items():
         if method == "neighbors" and len(X) > MOST_NEIGHBORS:
             continue
-        for kind, y in zip(kinds, (classes, amounts), strict=True):
+        for kind, y in ((declared.classifier, classes), (declared.regressor, amounts)):
             model, name = kind(sensitive="group", **OPTIONS.get(method, {})), kind.__name__
             yield f"{name} fit", partial(model.fit, X, y)
             if not hasattr(model, "features_"):

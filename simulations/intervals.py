@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 import fairdial as fd
-from fairdial.stats.metrics import RATES
+from fairdial.fairness.metrics import RATES
 
 COMPAS_SIZES = [2941, 28, 2055, 501, 14, 316]
 GROUPS = 3

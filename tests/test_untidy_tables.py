@@ -37,7 +37,7 @@ def outputs(model, X):
 def test_every_estimator_gives_finite_scores_and_saves_them(method, task, seed, tmp_path):
     data = untidy(seed, task)
     options = {"sensitive": "group", "person": data.person} | QUICK.get(method, {})
-    model = METHODS[method][task == "regression"](**options)
+    model = METHODS[method].estimator_class(task != "regression")(**options)
     weight = np.random.default_rng(seed).lognormal(size=len(data.y)) if seed % 3 == 2 else None
     if data.y.nunique() < 2:
         with pytest.raises(fd.InputError, match="one class"):

@@ -3,14 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fairdial.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from fairdial import datasets as datasets
     from fairdial.auditing.audit import audit as audit
     from fairdial.auditing.correlation import s_correlation as s_correlation
-    from fairdial.auditing.proxies import find_proxies as find_proxies
+    from fairdial.auditing.proxies.hunt import find_proxies as find_proxies
     from fairdial.errors import FairdialError as FairdialError
     from fairdial.errors import InputError as InputError
     from fairdial.errors import ModelFileError as ModelFileError
+    from fairdial.files.reader import read_table as read_table
+    from fairdial.model_files.saving import load_model as load_model
+    from fairdial.model_files.saving import save_model as save_model
     from fairdial.remedies.adjusted import AdjustedClassifier as AdjustedClassifier
     from fairdial.remedies.adjusted import AdjustedRegressor as AdjustedRegressor
     from fairdial.remedies.bounded_correlation import (
@@ -31,23 +36,19 @@ if TYPE_CHECKING:
     )
     from fairdial.remedies.ridge import DeweightedRidgeClassifier as DeweightedRidgeClassifier
     from fairdial.remedies.ridge import DeweightedRidgeRegressor as DeweightedRidgeRegressor
-    from fairdial.remedies.saving import load_model as load_model
-    from fairdial.remedies.saving import save_model as save_model
     from fairdial.results.audit import Audit as Audit
     from fairdial.results.proxies import Proxies as Proxies
     from fairdial.results.tradeoff import Tradeoff as Tradeoff
     from fairdial.search.refitting import best_within as best_within
-    from fairdial.search.scoring import make_scorer as make_scorer
+    from fairdial.search.scorers import make_scorer as make_scorer
     from fairdial.search.tradeoff import tradeoff as tradeoff
-    from fairdial.tables.reader import read_table as read_table
 
-__version__ = "0.1.0"
 
 # Names load on first use, so that `import fairdial` costs nothing.
 _MODULES = {
     "auditing.audit": ["audit"],
     "auditing.correlation": ["s_correlation"],
-    "auditing.proxies": ["find_proxies"],
+    "auditing.proxies.hunt": ["find_proxies"],
     "errors": ["FairdialError", "InputError", "ModelFileError"],
     "remedies.adjusted": ["AdjustedClassifier", "AdjustedRegressor"],
     "remedies.bounded_correlation": ["BoundedCorrelationClassifier", "BoundedCorrelationRegressor"],
@@ -55,14 +56,14 @@ _MODULES = {
     "remedies.forest": ["DeweightedForestClassifier", "DeweightedForestRegressor"],
     "remedies.neighbors": ["DeweightedNeighborsClassifier", "DeweightedNeighborsRegressor"],
     "remedies.ridge": ["DeweightedRidgeClassifier", "DeweightedRidgeRegressor"],
-    "remedies.saving": ["load_model", "save_model"],
+    "model_files.saving": ["load_model", "save_model"],
     "results.audit": ["Audit"],
     "results.proxies": ["Proxies"],
     "results.tradeoff": ["Tradeoff"],
     "search.refitting": ["best_within"],
-    "search.scoring": ["make_scorer"],
+    "search.scorers": ["make_scorer"],
     "search.tradeoff": ["tradeoff"],
-    "tables.reader": ["read_table"],
+    "files.reader": ["read_table"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = ["datasets"]

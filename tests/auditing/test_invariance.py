@@ -8,8 +8,7 @@ import pyarrow as pa
 import pytest
 
 import fairdial as fd
-from fairdial.tables import engines
-from fairdial.tables.files import source
+from fairdial.files import engines, source
 
 TABLES = ("overall", "metrics", "disparities", "criteria", "impact", "calibration")
 NO_OUTCOME = ["count", "selection_rate", "conditional_selection_rate", "s_correlation"]

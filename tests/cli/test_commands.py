@@ -24,7 +24,7 @@ def as_json(result):
 
 
 def test_every_python_argument_is_an_option():
-    estimators = [kind for pair in METHODS.values() for kind in pair]
+    estimators = [kind for x in METHODS.values() for kind in (x.classifier, x.regressor)]
     calls = {"audit": [fd.audit], "proxies": [fd.find_proxies], "tradeoff": [fd.tradeoff]}
     commands = typer.main.get_command(app).commands
     for command, functions in (calls | {"fit": estimators}).items():

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pytest
 
 import fairdial as fd
+from fairdial.files import source
+from fairdial.files.csv_text import as_text
 from fairdial.remedies.methods import METHODS
-from fairdial.tables.files import source
-from fairdial.tables.files.csv_text import as_text
 
 FIT = "fit loans.csv --sensitive race --outcome repaid --drop model_score --save m.fairdial"
 
@@ -57,7 +57,7 @@ def test_each_method_predicts_as_in_python(fairdial, loans, method, options, set
     assert ("holds the training rows" in fitted.err) == (method == "neighbors")
     assert fairdial("predict m.fairdial loans.csv --output scored.csv").status == 0
     features = loans.drop(columns=["repaid", "model_score"])
-    model = METHODS[method][0](sensitive="race", **settings).fit(features, loans["repaid"])
+    model = METHODS[method].classifier(sensitive="race", **settings).fit(features, loans["repaid"])
     scored = text_of("scored.csv")
     pd.testing.assert_frame_equal(scored[list(loans)], text_of("loans.csv"))
     assert scored["prediction"].tolist() == model.predict(features).tolist()

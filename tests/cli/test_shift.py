@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import fairdial as fd
-from fairdial.tables.files import source
+from fairdial.files import source
 
 FIT = "fit loans.csv --sensitive race --outcome repaid --drop model_score --save m.fairdial"
 SHIFTS = {

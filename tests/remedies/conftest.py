@@ -47,7 +47,7 @@ def outcomes(_messy):
 @pytest.fixture
 def make():
     def build(method, task="binary", **options):
-        return METHODS[method][task == "regression"](
+        return METHODS[method].estimator_class(task != "regression")(
             **{"sensitive": "race"} | QUICK.get(method, {}) | options
         )
 

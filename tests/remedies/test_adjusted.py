@@ -14,9 +14,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import fairdial as fd
-from fairdial.process import keeping_warning_filters
-from fairdial.stats.binning import Binning
-from fairdial.stats.boosting import as_forest, make_booster
+from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.boosting import as_forest, make_booster
+from fairdial.runtime.process import keeping_warning_filters
 from fairdial.stats.columns import Columns
 
 

@@ -8,9 +8,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 
 import fairdial as fd
-from fairdial.stats import forest_growing
-from fairdial.stats.forest_growing import offer_chances
-from fairdial.stats.tree_growing import offer
+from fairdial.learners.trees import forest as forest_growing
+from fairdial.learners.trees.forest import offer_chances
+from fairdial.learners.trees.growing import offer
 
 
 @pytest.mark.parametrize(("n_columns", "max_features"), [(3, 1), (3, 2), (3, 3), (12, 3), (40, 6)])

@@ -101,7 +101,7 @@ def test_where_no_cache_can_be_written(tmp_path):
         tmp_path / "fairdial",
         ignore=shutil.ignore_patterns("__pycache__"),
     )
-    (package / "stats" / "__pycache__").touch()
+    (package / "learners" / "trees" / "__pycache__").touch()
     (blocked := tmp_path / "home").touch()
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
     environment |= {

@@ -7,7 +7,7 @@ from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import fairdial as fd
-from fairdial.stats import families
+from fairdial.learners.linear import families
 
 
 @pytest.fixture

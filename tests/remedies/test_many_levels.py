@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fairdial as fd
-from fairdial.stats import design
+from fairdial.learners.linear import design
 
 MODELS = {
     "ridge": (fd.DeweightedRidgeClassifier, fd.DeweightedRidgeRegressor, {}),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fairdial as fd
-from fairdial.stats.neighbor_finders import Scanner
+from fairdial.learners.neighbors.indexes import Scanner
 
 
 def by_definition(train, y, new, weights, k):

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 import fairdial as fd
+from fairdial.model_files.saving import checksum
 from fairdial.remedies.methods import METHODS
-from fairdial.remedies.saving import checksum
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -156,7 +156,9 @@ def test_a_failed_save_harms_nothing(forest, monkeypatch):
     assert forest.read_bytes() == whole
 
 
-@pytest.mark.parametrize("name", [kind.__name__ for pair in METHODS.values() for kind in pair])
+@pytest.mark.parametrize(
+    "name", [kind.__name__ for x in METHODS.values() for kind in (x.classifier, x.regressor)]
+)
 @pytest.mark.parametrize("folder", ["format-1", "format-2"])
 def test_files_of_every_released_format_still_open(folder, name, output):
     """The files were fitted on simulated loans. Never write them again."""

@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 from sklearn.metrics import auc, roc_auc_score
 
 import fairdial as fd
-from fairdial.report.plots import KINDS
+from fairdial.report.reported import plot_kinds
 
 
 @pytest.fixture(autouse=True)
@@ -32,9 +32,9 @@ def dots(ax):
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        *(("hostile", kind) for kind in KINDS["Audit"]),
-        *itertools.product(("proxies", "hostile proxies"), KINDS["Proxies"]),
-        *(("trade-off", kind) for kind in KINDS["Tradeoff"]),
+        *(("hostile", kind) for kind in plot_kinds(fd.Audit)),
+        *itertools.product(("proxies", "hostile proxies"), plot_kinds(fd.Proxies)),
+        *(("trade-off", kind) for kind in plot_kinds(fd.Tradeoff)),
         ("path", "coefficients"),
     ],
 )

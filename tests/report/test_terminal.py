@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 import fairdial as fd
-from fairdial.report.terminal import plain, show
+from fairdial.report.render.terminal import plain, show
 
 
 @pytest.fixture(autouse=True)

@@ -6,9 +6,11 @@ import pytest
 from sklearn.base import clone
 
 import fairdial as fd
-from fairdial.remedies.training import read_training
+from fairdial.fairness.criteria import CRITERIA
+from fairdial.fairness.unfairness import Unfairness
+from fairdial.remedies.common.training import read_training
 from fairdial.stats.columns import Target
-from fairdial.stats.gauge import Attribute, Gauge
+from fairdial.stats.groups import Grouping
 
 COMPAS = {"sensitive": "race", "outcome": "two_year_recid", "criterion": "demographic_parity"}
 
@@ -131,7 +133,9 @@ def test_standard_errors_cover_the_spread_between_samples(criterion, spans_group
         group = rng.integers(2, size=1200) if spans_groups else rng.integers(2, size=150)[who]
         score = rng.normal(size=150)[who] + 0.5 * rng.normal(size=1200)
         target = Target(1 * (score + rng.normal(size=1200) > 0), 2, person=who)
-        gauge = Gauge(criterion, [Attribute("s", [0, 1], group, np.arange(2))], target)
+        gauge = Unfairness(
+            CRITERIA[criterion], [Grouping("s", group, [0, 1], 2, steering=np.arange(2))], target
+        )
         contrasts = gauge.read(score[:, None], score[:, None] > 0)
         found.append((contrasts.value[0], contrasts.error[0]))
     values, errors = np.transpose(found)

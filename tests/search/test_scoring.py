@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 import fairdial as fd
-from fairdial.stats.metrics import CRITERIA
+from fairdial.fairness.criteria import CRITERIA
 
 
 @pytest.mark.parametrize("outcome", ["repaid", "employment", "income"])
@@ -26,7 +26,9 @@ def test_scorers_give_the_audits_figures(outcome):
         given="browser",
         min_group_size=30,
     )
-    assert len(audit.criteria) == (3 if outcome == "income" else len(CRITERIA))
+    assert len(audit.criteria) == (
+        3 if outcome == "income" else len(CRITERIA) - 1
+    )  # S-correlation has no row
     for row in audit.criteria.itertuples():
         given = "browser" if row.criterion == "conditional_parity" else None
         assert fd.make_scorer(row.criterion, sensitive="race", given=given)(

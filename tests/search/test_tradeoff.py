@@ -13,11 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairdial as fd
+from fairdial.fairness.limits import Contrasts
+from fairdial.remedies.common.validation import Candidate
 from fairdial.remedies.methods import METHODS
-from fairdial.search.bench import Candidate
-from fairdial.search.choice import Field
+from fairdial.search.selection import CandidateSet
 from fairdial.search.splitting import split
-from fairdial.stats.gauge import Contrasts
 from fairdial.tables.table import Table
 
 LINEAR = ["ridge", "bounded-correlation"]
@@ -120,8 +120,8 @@ def test_what_is_never_chosen(limit, max_cost):
         candidate(0.15, 0.01, needs_sensitive=True),
     )
     candidates, constant = [wider, useless, aware, baseline], candidate(0.4, 0)
-    assert Field(candidates, baseline, constant, False).choose(limit, max_cost) is baseline
-    assert Field(candidates, baseline, constant, True).choose(limit, max_cost) is aware
+    assert CandidateSet(candidates, baseline, constant, False).choose(limit, max_cost) is baseline
+    assert CandidateSet(candidates, baseline, constant, True).choose(limit, max_cost) is aware
 
 
 def test_a_limit_is_met_with_a_margin():
@@ -131,7 +131,7 @@ def test_a_limit_is_met_with_a_margin():
         candidate(0.22, 0.037, 0.01),
     )
     assert (
-        Field([baseline, lucky, safe], baseline, candidate(0.4, 0), False).choose(0.05, None)
+        CandidateSet([baseline, lucky, safe], baseline, candidate(0.4, 0), False).choose(0.05, None)
         is safe
     )
 
@@ -261,7 +261,9 @@ def test_small_groups_are_audited_but_do_not_steer(loans):
 
 
 def test_large_tables_are_screened_and_the_finalists_confirmed(monkeypatch):
-    monkeypatch.setattr(importlib.import_module("fairdial.search.tradeoff"), "SCREENING_ROWS", 2000)
+    monkeypatch.setattr(
+        importlib.import_module("fairdial.search.exploring"), "SCREENING_ROWS", 2000
+    )
     found = search(fd.datasets.make_loans(12_000), methods=[*LINEAR, "adjusted"], limit=0.04, cv=2)
     assert set(found.candidates["rows"]) == {2000, 9000}
     assert found.chosen["rows"] == 9000

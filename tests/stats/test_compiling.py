@@ -10,7 +10,7 @@ import fairdial
 
 PARTS = {
     "part": "@inlined\ndef part():\n    return 1\n",
-    "whole": "from fairdial.stats.part import part\n@kernel\ndef whole():\n    return part()\n",
+    "whole": "from fairdial.learners.part import part\n@kernel\ndef whole():\n    return part()\n",
 }
 COMPILING = "fairdial is compiling (first run only).\n"
 
@@ -21,12 +21,12 @@ def run(tmp_path):
     package = tmp_path / "fairdial"
     shutil.copytree(Path(fairdial.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
     for name, code in PARTS.items():
-        imports = "from fairdial.stats.compiling import inlined, kernel\n"
-        (package / f"stats/{name}.py").write_text(imports + code)
+        imports = "from fairdial.runtime.compiling import inlined, kernel\n"
+        (package / f"learners/{name}.py").write_text(imports + code)
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
 
     def run(first=""):
-        code = f"{first}from fairdial.stats.whole import whole; print(whole())"
+        code = f"{first}from fairdial.learners.whole import whole; print(whole())"
         command = [sys.executable, "-B", "-c", code]
         ran = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
         return ran.stdout.strip(), ran.stderr
@@ -36,7 +36,7 @@ def run(tmp_path):
 
 def test_compiling_happens_once_for_each_version_and_says_so(run, tmp_path):
     assert [run(), run()] == [("1", COMPILING), ("1", "")]
-    part = tmp_path / "fairdial/stats/part.py"
+    part = tmp_path / "fairdial/learners/part.py"
     part.write_text(part.read_text().replace("return 1", "return 2"))
     assert [run(), run()] == [("2", COMPILING), ("2", "")]
 

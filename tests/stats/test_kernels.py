@@ -1,24 +1,24 @@
 """Each compiled kernel against a slow definition, on untidy tables."""
 
-import importlib
 import os
-import pkgutil
+import re
+from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fairdial import stats
-from fairdial.remedies.training import read_training
-from fairdial.stats import design as designs
-from fairdial.stats.binning import Binning
-from fairdial.stats.forest_growing import _levels_by_age, grow_forest
-from fairdial.stats.neighbor_finders import Scanner, Tree
-from fairdial.stats.neighbors import _place, place_neighbors
-from fairdial.stats.tree_growing import draw_rows, grow
-from fairdial.stats.tree_levels import order_levels, score_levels
-from fairdial.stats.tree_walking import bin_levels
+import fairdial as fd
+from fairdial.learners.linear import design as designs
+from fairdial.learners.neighbors.indexes import KdTree, Scanner
+from fairdial.learners.neighbors.model import _place, place_neighbors
+from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.forest import _levels_by_age, grow_forest
+from fairdial.learners.trees.growing import draw_rows, grow
+from fairdial.learners.trees.levels import order_levels, score_levels
+from fairdial.learners.trees.walking import bin_levels
+from fairdial.remedies.common.training import read_training
 from tests.untidy import TASKS, untidy
 
 pytestmark = pytest.mark.kernels
@@ -38,16 +38,9 @@ def rows(request):
 
 
 def test_every_kernel_is_known_here():
-    modules = [
-        importlib.import_module(m.name)
-        for m in pkgutil.iter_modules(stats.__path__, "fairdial.stats.")
-    ]
-    found = {
-        name
-        for module in modules
-        for name, item in vars(module).items()
-        if isinstance(item, numba.core.dispatcher.Dispatcher) and item.targetoptions.get("nogil")
-    }
+    sources = "".join(x.read_text() for x in Path(fd.__file__).parent.rglob("*.py"))
+    marked = r"^@(?:kernel|subroutine|summing)\ndef (\w+)|\bkernel\(_(\w+)\)"
+    found = {"".join(names) for names in re.findall(marked, sources, re.MULTILINE)}
     assert found == {
         *("bin_numbers", "bin_levels", "walk", "walk_all", "draw_rows", "grow", "_gather"),
         *("order_levels", "score_levels", "_add_level_products", "_add_level_effects"),
@@ -272,7 +265,7 @@ def test_the_designs_products_are_those_of_its_matrix(rows, eliminate_from, monk
     assert_allclose(gram, matrix.T @ (matrix * design.weight[:, None]), atol=1e-8)
 
 
-@pytest.mark.parametrize("finder", [Tree, Scanner])
+@pytest.mark.parametrize("finder", [KdTree, Scanner])
 @pytest.mark.parametrize("k", [1, 25])
 def test_neighbours_are_the_nearest_with_ties_shared(rows, finder, k):
     columns, target = rows

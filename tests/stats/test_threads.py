@@ -4,7 +4,7 @@ import time
 import pytest
 from threadpoolctl import threadpool_info
 
-from fairdial.stats.threads import map_threads, single_blas
+from fairdial.runtime.threads import map_threads, single_blas
 
 
 def test_an_interrupt_does_not_wait_for_busy_threads():

@@ -16,9 +16,9 @@ import pytest
 from scipy.special import expit
 
 import fairdial as fd
-from fairdial.auditing import aggregated, grouped
-from fairdial.tables import engines, large_file
-from fairdial.tables.files import source
+from fairdial.auditing.large import passes as aggregated
+from fairdial.auditing.large import query as grouped
+from fairdial.files import engines, large_file, source
 
 GROUP, SCORE = 'group.a"; DROP', "^score (p)$"
 RANKED = ["auc", "s_correlation"]

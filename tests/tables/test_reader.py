@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fairdial as fd
-from fairdial.tables.files import source
+from fairdial.files import source
 from fairdial.tables.table import NOTES_ATTRIBUTE
 
 CLEAN = pd.DataFrame(

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import fairdial as fd
-from fairdial.tables.cells.column import ColumnReader
-from fairdial.tables.files import source
+from fairdial.files import source
+from fairdial.files.cells.column import ColumnReader
 
 
 def outcome(path, **options):

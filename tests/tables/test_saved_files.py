@@ -12,8 +12,7 @@ import pyreadstat
 import pytest
 
 import fairdial as fd
-from fairdial.tables import engines, large_file
-from fairdial.tables.files import source
+from fairdial.files import engines, large_file, source
 
 HIRES = pd.DataFrame({"group": ["Métis"] * 100 + ["Other"] * 100, "age": np.arange(200) / 2})
 HIRES["hired"] = [1] * 60 + [0] * 40 + [1] * 30 + [0] * 70

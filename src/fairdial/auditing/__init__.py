@@ -1,1 +1,1 @@
-"""Proxy hunting and audits."""
+"""Audits, and the hunt for proxies."""

@@ -6,27 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from fairdial.auditing import correlation, measures
-from fairdial.auditing.conditional import Stratified
-from fairdial.auditing.criteria import judge, judgement_notes
 from fairdial.auditing.curves import calibration_table, curves_table
 from fairdial.auditing.impact import impact_table
-from fairdial.auditing.measures import Sums
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared
 from fairdial.auditing.references import REST, named_references, reference_of
-from fairdial.auditing.tidy import Tidy, objects, with_limits
+from fairdial.auditing.tidy import TableBuilder, objects, with_limits
 from fairdial.errors import listing, plural, quoted
+from fairdial.fairness import correlation, measures
+from fairdial.fairness.conditional import Stratified
+from fairdial.fairness.criteria import CRITERIA
+from fairdial.fairness.findings import judge, judgement_notes
+from fairdial.fairness.measures import Sums
+from fairdial.fairness.metrics import RATES, SIGNED
+from fairdial.notes import ordered_notes, warning
 from fairdial.results.audit import Audit
-from fairdial.results.base import WARNING, ordered_notes
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.estimates import Comparison, Estimate, compare
-from fairdial.stats.metrics import CRITERIA, SIGNED
+from fairdial.stats.groups import Grouping
 from fairdial.stats.significance import holm
 from fairdial.stats.tau import cross_tau_estimate
-from fairdial.tables.groups import Grouping
-
-REVERSED = "below 0.5, so direction= or positive= may be reversed."
 
 
 def analyse(prepared: Prepared, options: Options) -> Audit:
@@ -58,32 +57,34 @@ class _Analysis:
         self.references: dict[Any, Any] = {}
         self.notes: list[str] = []
         labelled = self.rows.task == "multiclass"
-        self.overall = Tidy("label metric value low high", labelled)
-        self.metrics = Tidy("attribute group label metric value low high n", labelled)
-        self.disparities = Tidy(
+        self.overall = TableBuilder("label metric value low high", labelled)
+        self.metrics = TableBuilder("attribute group label metric value low high n", labelled)
+        self.disparities = TableBuilder(
             "attribute group reference label metric difference difference_low difference_high "
             "ratio ratio_low ratio_high p_value",
             labelled,
         )
-        self.criteria = Tidy(
+        self.criteria = TableBuilder(
             "attribute criterion gap low high ratio ratio_low ratio_high tolerance finding"
         )
         self.views = [view for view in (self.rows.whole, *self.rows.views) if view is not None]
         self.judged = not prepared.settings.get("misplaced_threshold")
         # With a favourable class, the share that got it is the only one that has to be equal.
         self.by_favoured = self.rows.whole is not None and self.rows.whole.favoured is not None
+        self.across_classes = [name for name, rate in RATES.items() if rate.across_classes]
+        if self.by_favoured:
+            self.across_classes.append("selection_rate")
 
     def add_attribute(self, grouping: Grouping) -> None:
         figures: dict[str, list[Estimate]] = defaultdict(list)
         stratified: list[Stratified] = []
         for view in self.views:
-            sums = Sums.of(view, self.regression, grouping.codes, grouping.size, self.confidence)
+            sums = Sums.of(view, grouping, self.confidence)
             if grouping is self.rows.groupings[0]:
                 self._add_overall(sums.regroup(measures.everyone))
             found = self._add_view(grouping, sums, stratified)
             for name, estimate in found.items():
-                once = name == "error_rate" or (name == "selection_rate" and self.by_favoured)
-                if not once or view.label is None:
+                if name not in self.across_classes or view.label is None:
                     figures[name].append(estimate)
         stratified = stratified[:1] if self.by_favoured else stratified
         self._add_criteria(grouping, sums, figures, stratified)
@@ -91,8 +92,7 @@ class _Analysis:
     def _figures(self, sums: Sums) -> tuple[dict[str, Array], dict[str, Estimate]]:
         """The counts and the estimates that are reported for this view."""
         if sums.view is self.rows.whole:
-            names = ["error_rate", *["selection_rate"] * self.by_favoured]
-            kept = {name: e for name, e in sums.estimates.items() if name in names}
+            kept = {name: e for name, e in sums.estimates.items() if name in self.across_classes}
             return {"count": sums.tally[0]}, kept
         return sums.counts, dict(sums.estimates)
 
@@ -101,7 +101,9 @@ class _Analysis:
         found |= measures.auc(sums.view, np.zeros(self.rows.n_rows, np.intp), 1, self.confidence)
         _add_figures(self.overall, counts, found, label=sums.view.label)
         if "auc" in found and found["auc"].value[0] < 0.5:
-            self.notes.append(f"{WARNING}the AUC is {found['auc'].value[0]:.3f}, {REVERSED}")
+            auc = found["auc"].value[0]
+            text = f"the AUC is {auc:.3f}, below 0.5, so direction= or positive= may be reversed."
+            self.notes.append(warning(text, "reversed_scores"))
 
     def _add_view(
         self, grouping: Grouping, sums: Sums, stratified: list[Stratified]
@@ -229,7 +231,7 @@ class _Analysis:
         judgements = {}
         for criterion, definition in CRITERIA.items() if self.judged else ():
             metrics = definition.metrics(self.rows.task)
-            conditional = criterion == "conditional_parity"
+            conditional = definition.conditional
             if not metrics or metrics[0] not in figures or (conditional and not stratified):
                 continue
             judgements[criterion] = found = judge(
@@ -238,7 +240,9 @@ class _Analysis:
                 grouping,
                 groups,
                 sums.moments[metrics[0]].deviation if self.regression else None,
-                self.options,
+                self.confidence,
+                self.options.tolerance,
+                self.options.min_ratio,
             )
             self.criteria.add(
                 attribute=grouping.name,
@@ -251,7 +255,7 @@ class _Analysis:
 
 
 def _add_figures(
-    table: Tidy, counts: dict[str, Array], found: dict[str, Estimate], **keys: Any
+    table: TableBuilder, counts: dict[str, Array], found: dict[str, Estimate], **keys: Any
 ) -> None:
     for name, n in counts.items():
         table.add(metric=name, value=n, low=n, high=n, n=counts["count"].astype(int), **keys)

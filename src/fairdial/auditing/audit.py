@@ -7,14 +7,17 @@ from fairdial.auditing.analysis import analyse
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import column_arguments, prepare
 from fairdial.auditing.published import audit_counts, refuse_counts_as_decisions
+from fairdial.docstrings import documented
+from fairdial.fairness.metrics import Task
+from fairdial.files.any_table import open_table
+from fairdial.files.engines import LargeTable
 from fairdial.results.audit import Audit
-from fairdial.stats.metrics import Task
 from fairdial.stats.weights import Weights
-from fairdial.tables.engines import LargeTable, open_table
 from fairdial.tables.groups import Bins
 from fairdial.tables.table import Table
 
 
+@documented
 def audit(
     data: Any = None,
     *,
@@ -46,52 +49,48 @@ def audit(
 
     Parameters
     ----------
-    data
+    data : DataFrame, path or lazy frame
         A pandas, polars or Arrow table; a path, as for `read_table`; or a DuckDB relation, a polars
         LazyFrame or a PySpark frame. A large file or lazy frame is aggregated and never loaded.
-    sensitive
+    sensitive : column or list of columns
         One attribute or a list; with several, their intersection is audited too.
-    outcome
+    outcome : column
         What really happened. Without it, only the metrics that need none are given.
-    score
-        A number to be cut at `threshold`. For several classes, a dict of columns by class.
-    prediction
+    score : column, or dict of columns by class
+        A number to be cut at `threshold`.
+    prediction : column
         The decision or, in regression, the predicted number.
-    task
-        "binary", "multiclass" or "regression"; by default, inferred from the outcome.
-    positive
-        The positive label. Inferred only for 0/1, false/true and no/yes.
-    threshold
-        A score at or above it is a positive decision. Default: 0.5 for scores within [0, 1].
-    direction
+    threshold : float
+        A score at or above it is a positive decision. By default, 0.5 for scores within [0, 1].
+    direction : {"higher", "lower"}
         "lower" if a score at or below the threshold is the positive decision.
-    reference
-        The group that others are compared with (default: the largest), a dict by attribute, or
-        "rest" for everyone else.
-    given
-        Confounders, for conditional parity.
-    weight, count
-        A sampling weight; a frequency, as if the row were repeated.
-    selected
+    reference : label, dict of labels by attribute, or "rest"
+        The group that others are compared with. By default, the largest; "rest" is everyone else.
+    weight : column
+        A sampling weight.
+    count : column
+        A frequency, as if the row were repeated.
+    selected : column
         With `count`, and in place of decisions: how many of each row's people were selected.
-    bins
-        How a continuous attribute is cut for rates: a number of quantile ranges (default: 4),
-        their edges, or a dict by attribute.
-    unknown
-        Labels that mean "group not known". Default: the usual ones, such as "Unknown" and
-        "Prefer not to say"; `[]` for none.
-    favorable
-        The decision that people want: one label or several, or "high" or "low" for scores.
-        *Selected* then means favoured, everywhere. Gives `impact`.
-    min_share
+    bins : int, list of float, or dict of those by attribute
+        How a continuous attribute is cut for rates: a number of quantile ranges (by default, 4), or
+        their edges.
+    favorable : label, list of labels, "high" or "low"
+        The decision that people want; "high" or "low" is for scores. *Selected* then means
+        favoured, everywhere. Gives `impact`.
+    min_share : float
         Groups under this share of all the people are left out of the impact ratios.
-    min_group_size
+    min_group_size : int
         Groups with fewer rows are left out of the criteria.
-    tolerance, min_ratio
-        A gap above the first, or a ratio below the second, is a disparity. In regression the
-        tolerance is in standard deviations.
-    confidence
-        The level of every interval.
+    tolerance : float
+        A larger gap is a disparity. In regression it is in standard deviations.
+    min_ratio : float
+        A smaller ratio is a disparity.
+
+    Returns
+    -------
+    Audit
+        Each metric by group, the disparities, each criterion's finding, and the impact ratios.
 
     Examples
     --------
@@ -100,10 +99,32 @@ def audit(
     >>> result.by_group("tpr")["tpr"].tolist()
     [1.0, 0.5]
     """
-    options = Options(**{name: value for name, value in locals().items() if name != "data"})
+    options = Options(
+        sensitive=sensitive,
+        outcome=outcome,
+        score=score,
+        prediction=prediction,
+        task=task,
+        positive=positive,
+        threshold=threshold,
+        direction=direction,
+        reference=reference,
+        given=given,
+        weight=weight,
+        count=count,
+        selected=selected,
+        bins=bins,
+        unknown=unknown,
+        favorable=favorable,
+        min_share=min_share,
+        min_group_size=min_group_size,
+        tolerance=tolerance,
+        min_ratio=min_ratio,
+        confidence=confidence,
+    )
     with open_table(data, column_arguments(options)) as table:
         if isinstance(table, LargeTable):
-            from fairdial.auditing.aggregated import audit_large
+            from fairdial.auditing.large.passes import audit_large
 
             return audit_large(table, options)
     if selected is not None:

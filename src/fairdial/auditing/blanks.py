@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdial.auditing.rows import Rows, View
+from fairdial.auditing.rows import Rows
 from fairdial.errors import InputError, listing, plural, quoted
-from fairdial.results.base import WARNING
+from fairdial.fairness.views import View
+from fairdial.notes import warning
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.significance import pooled_z
 
@@ -37,8 +38,7 @@ def unjudged_groups(rows: Rows, unusable: Array | None, notes: list[str]) -> dic
     undecided = view.lacking.get("decision", unusable)
     for need, blank in (("decision", undecided), ("outcome", view.lacking.get("outcome"))):
         for grouping in rows.groupings if blank is not None and blank.any() else ():
-            tally = rows.weights.tally(grouping.codes * 2 + blank, 2 * grouping.size)[0]
-            known, absent = tally.reshape(-1, 2)[: grouping.n_known].T
+            known, absent = grouping.tally(rows.weights, blank, 2)[0, : grouping.n_known].T
             size = known + absent
             share = np.where(size >= _SIZEABLE, divide(known, size), np.nan)
             if np.isnan(share).all():
@@ -51,8 +51,10 @@ def unjudged_groups(rows: Rows, unusable: Array | None, notes: list[str]) -> dic
             if labels := [grouping.labels[g] for g in np.flatnonzero(short)]:
                 found[need] = [*found.get(need, []), *labels]
                 notes.append(
-                    f"{WARNING}by {quoted(grouping.name)}, the {need} is blank far more often for "
-                    f"{listing(labels)} than for others, which could hide a disparity."
+                    warning(
+                        f"by {quoted(grouping.name)}, the {need} is blank far more often for "
+                        f"{listing(labels)} than for others, which could hide a disparity."
+                    )
                 )
     return found
 
@@ -68,8 +70,10 @@ def lacking_notes(rows: Rows) -> list[str]:
             notes += missing_notes(rows, flags, text)
     if rows.whole is None and rows.views[0].censored:
         notes.append(
-            f"{WARNING}the outcome is known after one decision only, so the rates that compare "
-            "both decisions, such as the true positive rate, are undefined."
+            warning(
+                "the outcome is known after one decision only, so the rates that compare "
+                "both decisions, such as the true positive rate, are undefined."
+            )
         )
     return notes
 
@@ -82,7 +86,7 @@ def _has_rows(view: View, *needs: str) -> bool:
 def missing_notes(rows: Rows, missing: Array, text: str) -> list[str]:
     notes = []
     for grouping in rows.groupings if missing.any() else []:
-        counts = rows.weights.take(missing).tally(grouping.codes[missing], grouping.size)[0]
+        counts = grouping.take(missing).tally(rows.weights.take(missing))[0]
         each = [
             f"{n:,.0f} of {quoted(g)}" for g, n in zip(grouping.labels, counts, strict=True) if n
         ]

@@ -1,30 +1,30 @@
 """Rates across all thresholds, which hold the ROC curves, and calibration."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
 from fairdial.auditing.options import Options
-from fairdial.auditing.rows import Rows, View
-from fairdial.auditing.tidy import Tidy, objects, with_limits
-from fairdial.stats import estimates
-from fairdial.stats.arrays import Array, divide, sum_by
-from fairdial.stats.metrics import CELLS, RATES, SELECTED
+from fairdial.auditing.rows import Rows
+from fairdial.auditing.tidy import TableBuilder, objects, with_limits
+from fairdial.fairness.metrics import CELLS, CURVE_RATES, RATES, SELECTED
+from fairdial.fairness.views import View
+from fairdial.stats.arrays import Array, divide
 from fairdial.stats.ranks import Ranked
+from fairdial.stats.weights import Weights
 
 THRESHOLDS = 200
 CALIBRATION_BINS = 10
-_RATES = ("selection_rate", "tpr", "fpr", "precision", "error_rate")
 
 
 def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.DataFrame:
     """From the threshold at which everyone is positive to the infinite one at which nobody is."""
     views = [view for view in rows.views if view.score is not None and rows.task != "regression"]
     known = rows.views[0].outcome is not None
-    rates = _RATES if known else _RATES[:1]
+    rates = CURVE_RATES if known else CURVE_RATES[:1]
     columns = [*(f"{r} {r}_low {r}_high" for r in rates), "n selected", *(CELLS if known else ())]
-    table = Tidy(f"attribute group label threshold {' '.join(columns)}", rows.task == "multiclass")
+    table = TableBuilder(
+        f"attribute group label threshold {' '.join(columns)}", rows.task == "multiclass"
+    )
     sign = 1 if options.direction == "higher" else -1
     for view, kept in (view.having("score") for view in views):
         cuts = thresholds(view.ranked, None if threshold is None else sign * threshold)
@@ -35,9 +35,8 @@ def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.Da
         if (unknown := view.lacking.get("outcome")) is not None:
             passed[unknown] += 2 - passed[unknown] % 3
         for grouping in rows.groupings:
-            shape = (grouping.size, len(cuts), 3)
-            keys = grouping.codes[kept] * (3 * len(cuts)) + passed
-            tally = view.weights.tally(keys, math.prod(shape)).reshape(3, *shape)
+            tally = grouping.take(kept).tally(view.weights, passed, 3 * len(cuts))
+            tally = tally.reshape(3, grouping.size, len(cuts), 3)
             positive = tally[:, :, ::-1].cumsum(axis=2)[:, :, ::-1]
             sides = np.stack([tally.cumsum(axis=2) - tally, positive], axis=-1).reshape(3, -1, 3, 2)
             cells, everyone = sides[:, :, :2].reshape(3, -1, 4), sides.sum(axis=2)
@@ -47,7 +46,7 @@ def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.Da
                 own, rate = (
                     (cells, RATES[name]) if RATES[name].needs_outcome else (everyone, SELECTED)
                 )
-                values |= with_limits(name, estimates.rate(own, rate, options.confidence).bounded)
+                values |= with_limits(name, rate.estimate(own, options.confidence).bounded)
             table.add(
                 attribute=grouping.name,
                 group=objects(grouping.labels).repeat(len(cuts)),
@@ -75,24 +74,24 @@ def thresholds(ranked: Ranked, own: float | None) -> Array:
 
 def calibration_table(rows: Rows, options: Options) -> pd.DataFrame:
     """The share of positive outcomes in each tenth of [0, 1] that a group's scores reach."""
-    table = Tidy("attribute group label score value low high n", rows.task == "multiclass")
+    table = TableBuilder("attribute group label score value low high n", rows.task == "multiclass")
     for view in rows.views:
         if view.probabilities and view.outcome is not None:
             _add_calibration(table, rows, view, options)
     return table.frame()
 
 
-def _add_calibration(table: Tidy, rows: Rows, view: View, options: Options) -> None:
+def _add_calibration(table: TableBuilder, rows: Rows, view: View, options: Options) -> None:
     view, kept = view.having("outcome", "score")
     score, weight = np.asarray(view.score), view.weights.weight
     tenth = np.minimum((score * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
-    for grouping in rows.groupings:
-        keys = grouping.codes[kept] * CALIBRATION_BINS + tenth
-        size = grouping.size * CALIBRATION_BINS
-        cells = view.cells(keys, size)
+    cell = 4 * tenth + 2 * np.asarray(view.outcome)
+    scored = Weights.of(score if weight is None else score * weight, None)
+    for grouping in (grouping.take(kept) for grouping in rows.groupings):
+        cells = grouping.tally(view.weights, cell, 4 * CALIBRATION_BINS).reshape(3, -1, 4)
         used = np.flatnonzero(cells[0].sum(axis=1))
-        found = estimates.rate(cells[:, used], RATES["base_rate"], options.confidence)
-        total = sum_by(keys, size, score if weight is None else score * weight)
+        found = RATES["base_rate"].estimate(cells[:, used], options.confidence)
+        total = grouping.tally(scored, tenth, CALIBRATION_BINS)[0].ravel()
         table.add(
             attribute=grouping.name,
             group=objects(grouping.labels)[used // CALIBRATION_BINS],

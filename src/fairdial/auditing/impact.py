@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdial.auditing.measures import others
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared, intersect_or_note
 from fairdial.auditing.references import REST, reference_of
-from fairdial.auditing.rows import Kept, View
-from fairdial.auditing.tidy import Tidy, objects, with_limits
+from fairdial.auditing.tidy import TableBuilder, objects, with_limits
 from fairdial.errors import listing, plural, quoted
-from fairdial.stats import estimates
+from fairdial.fairness.measures import others
+from fairdial.fairness.metrics import SELECTED
+from fairdial.fairness.views import Kept, View
 from fairdial.stats.arrays import Array, quantiles
 from fairdial.stats.estimates import Estimate
+from fairdial.stats.groups import Grouping
 from fairdial.stats.intervals import Bounded, mover_ratio
-from fairdial.stats.metrics import SELECTED
 from fairdial.stats.significance import fisher_p, pooled_z
-from fairdial.tables.groups import Grouping
 
 _ROUNDING = 1 - 1e-12
 
@@ -31,7 +30,7 @@ def impact_table(
 
     Empty without `favorable`.
     """
-    table = Tidy(
+    table = TableBuilder(
         "attribute group count selected rate rate_low rate_high ratio ratio_low ratio_high "
         "below_four_fifths excluded z p_value reference reference_ratio reference_ratio_low "
         "reference_ratio_high below_min_ratio"
@@ -48,8 +47,7 @@ def impact_table(
     pairs = combinations(rows.groupings[:n], 2) if n > 2 else ()
     crossed = filter(None, (intersect_or_note(pair, notes) for pair in pairs))
     for grouping in (*rows.groupings[:n], *crossed, *rows.groupings[n:]):
-        tally = view.weights.tally(grouping.codes[kept] * 2 + favoured, 2 * grouping.size)
-        tally = tally.reshape(3, -1, 2)
+        tally = grouping.take(kept).tally(view.weights, favoured, 2)
         table.add(**_impact(grouping, tally, view.weights.sampled, named, options, notes))
     if named or options.min_ratio != 0.8:
         notes.append(
@@ -92,7 +90,7 @@ def _impact(
     options: Options,
     notes: list[str],
 ) -> dict[str, Any]:
-    rate = estimates.rate(tally, SELECTED, options.confidence)
+    rate = SELECTED.estimate(tally, options.confidence)
     weight, labels = tally[1].sum(axis=1), objects(grouping.labels)
     known = np.arange(grouping.size) < grouping.n_known
     small = known & (weight < options.min_share * weight.sum() * _ROUNDING)
@@ -128,7 +126,7 @@ def _impact(
         reference, code = named[grouping.name], reference_of(grouping, named, weight)
         if code is None:
             rest = others(tally * known[:, None], grouping.size)
-            against = estimates.rate(rest, SELECTED, options.confidence)
+            against = SELECTED.estimate(rest, options.confidence)
         else:
             against = rate.take(np.full(grouping.size, code))
         to_reference = _ratios(rate, against, compared, code)

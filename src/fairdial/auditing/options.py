@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairdial.errors import InputError, check_choice, check_number, check_whole
-from fairdial.stats.metrics import TASKS
+from fairdial.fairness.metrics import TASKS
 from fairdial.tables.groups import Bins
 
 

@@ -14,12 +14,14 @@ from fairdial.auditing.blanks import (
     unjudged_groups,
 )
 from fairdial.auditing.options import Options
-from fairdial.auditing.rows import Kept, Rows
+from fairdial.auditing.reading import Column, read_views
+from fairdial.auditing.rows import Rows
 from fairdial.auditing.selecting import favour, misplaced_threshold
 from fairdial.auditing.subtotals import totalling_rows
-from fairdial.auditing.views import Column, read_views
 from fairdial.errors import InputError, plural, quoted
+from fairdial.fairness.views import Kept
 from fairdial.stats.arrays import Array
+from fairdial.stats.groups import Grouping
 from fairdial.stats.weights import Weights
 from fairdial.tables import groups as gr
 from fairdial.tables.table import Table
@@ -143,22 +145,22 @@ def prepare(
     settings |= reading.settings | ({"unjudged": unjudged} if unjudged else {})
     if rows.views[0].flipped and rows.views[0].score is not None:
         settings["selects_negative_scores"] = True
-    if warning := misplaced_threshold(rows.views[0], settings, options.threshold is None, ends):
-        notes.append(warning)
+    if misplaced := misplaced_threshold(rows.views[0], settings, options.threshold is None, ends):
+        notes.append(misplaced)
         settings["misplaced_threshold"] = True
     return Prepared(replace(rows, groupings=groupings), settings, notes, kept)
 
 
 def intersect_or_note(
-    parts: Sequence[gr.Grouping], notes: list[str], most: int = gr.MAX_GROUPS
-) -> gr.Grouping | None:
+    parts: Sequence[Grouping], notes: list[str], most: int = gr.MAX_GROUPS
+) -> Grouping | None:
     if (intersection := gr.intersect(parts, most)) is None:
         name = quoted(gr.joined([part.name for part in parts]))
         notes.append(f"The intersection {name} has over {most:,} groups and was skipped.")
     return intersection
 
 
-def _without_empty_unknown(grouping: gr.Grouping) -> gr.Grouping:
+def _without_empty_unknown(grouping: Grouping) -> Grouping:
     if grouping.size > grouping.n_known and grouping.codes.max() < grouping.n_known:
         return replace(grouping, labels=grouping.labels[: grouping.n_known])
     return grouping

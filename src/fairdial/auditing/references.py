@@ -1,6 +1,6 @@
 """The group that the others are compared with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from fairdial.errors import InputError, quoted, suggestion
 from fairdial.stats.arrays import Array
-from fairdial.tables.groups import Grouping, joined
+from fairdial.stats.groups import Grouping
+from fairdial.tables.groups import joined
 from fairdial.tables.labels import find_label, same_label
 from fairdial.tables.table import find_name
 
@@ -38,7 +39,10 @@ def named_references(attributes: list[Grouping], reference: Any) -> dict[Any, An
         for name, label in wanted.items()
     }
     names = [name for name in known if name in chosen]
-    for crossed in [*combinations(names, 2), *[names] * (len(names) == len(known) > 2)]:
+    intersections: list[Sequence[Any]] = list(combinations(names, 2))
+    if len(names) == len(known) > 2:
+        intersections.append(names)
+    for crossed in intersections:
         parts = [chosen[name] for name in crossed]
         chosen[joined(crossed)] = REST if REST in parts else joined(parts)
     return chosen

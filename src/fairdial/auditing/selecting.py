@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from fairdial.auditing.options import Options
-from fairdial.auditing.rows import View
-from fairdial.auditing.views import SIDES, Reading
+from fairdial.auditing.reading import SIDES, Reading
 from fairdial.errors import InputError, listing, quoted, suggestion
-from fairdial.results.base import WARNING
+from fairdial.fairness.views import View
+from fairdial.notes import warning
 from fairdial.stats.arrays import Array
 from fairdial.tables.labels import all_truths, same_label
 from fairdial.tables.table import as_list
@@ -109,7 +109,7 @@ def misplaced_threshold(
     else:
         return None
     ends = scores if ends is None else ends
-    return (
-        f"{WARNING}the threshold of {threshold:g} {fault}, so no decision is judged. The scores "
+    return warning(
+        f"the threshold of {threshold:g} {fault}, so no decision is judged. The scores "
         f"run from {np.nanmin(ends):.4g} to {np.nanmax(ends):.4g}: give threshold= on that scale."
     )

@@ -22,7 +22,7 @@ def with_limits(name: str, bounded: Bounded) -> dict[str, Array]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), bounded, strict=True))
 
 
-class Tidy:
+class TableBuilder:
     """`columns` names the columns, between spaces; `label` is kept only if `labelled`."""
 
     def __init__(self, columns: str, labelled: bool = False) -> None:

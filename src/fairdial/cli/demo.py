@@ -1,16 +1,18 @@
 """`fairdial demo`."""
 
-from fairdial.cli import options as o
+from fairdial.cli.arguments import Arguments
 from fairdial.cli.messages import say, showing_progress
+from fairdial.cli.options import takes
 from fairdial.cli.outputs import Outputs
 
 _ROWS = 6000
 
 
-def demo(json: o.Json = False, html: o.Html = None, tables: o.Tables = None) -> None:
+@takes("", "json html tables")
+def demo(arguments: Arguments) -> None:
     """Run the whole loop on a table of simulated loans."""
-    title = None if html is None else "Trade-off on simulated loans"
-    outputs = Outputs(json, html, tables, title=title)
+    title = None if arguments["html"] is None else "Trade-off on simulated loans"
+    outputs = Outputs(**arguments.left, title=title)
     outputs.check()
     say(f"{_ROWS:,} simulated loans. No row describes a real person, and the groups are invented.")
     with showing_progress():
@@ -18,4 +20,4 @@ def demo(json: o.Json = False, html: o.Html = None, tables: o.Tables = None) -> 
         from fairdial.search.tradeoff import tradeoff
 
         result = tradeoff(make_loans(_ROWS), sensitive="race", outcome="repaid")
-    outputs.deliver(result)
+    outputs.write_and_print(result)

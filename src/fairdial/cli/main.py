@@ -14,10 +14,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-import fairdial
 from fairdial.cli import audit, demo, fit, predict, proxies, tradeoff
 from fairdial.cli.messages import say
 from fairdial.errors import FairdialError, InputError
+from fairdial.version import __version__
 
 _SECONDS_TO_STOP = 2.0
 
@@ -45,7 +45,7 @@ for _command in (
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"fairdial {fairdial.__version__}")
+        print(f"fairdial {__version__}")
         raise typer.Exit
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fairdial import progress
+from fairdial.runtime import progress
 
 _QUOTED_OR_ARGUMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w-])([a-z]+(?:_[a-z]+)*)=(?=(\S?))')
 
@@ -26,7 +26,7 @@ def with_options(text: str) -> str:
 
 def say(text: str) -> None:
     """Print a message on standard error."""
-    from fairdial.report.terminal import plain
+    from fairdial.report.render.terminal import plain
 
     print(plain(with_options(text)), file=sys.stderr)
 
@@ -40,7 +40,7 @@ def showing_progress(wanted: bool = True) -> Iterator[None]:
     from rich import progress as bars
     from rich.console import Console
 
-    from fairdial.report.terminal import plain
+    from fairdial.report.render.terminal import plain
 
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),

@@ -1,124 +1,159 @@
-"""The options that commands share. One that is not given keeps the library's default."""
+"""Every option, once. One that is not given keeps the library's default."""
 
-from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
-from typer import Argument, Option
+import typer
 
-if TYPE_CHECKING:
-    from fairdial.tables.reader import File
+from fairdial.cli.arguments import Arguments
 
-T = TypeVar("T")
-Names = list[str] | None
+Names = list[str]
+Spec = tuple[Any, str, str]
+"""The type, the placeholder in the help, and the help."""
 
-
-def option(metavar: str, help: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=help, show_default=False)
-
-
-Path = Annotated[
-    str,
-    Argument(
-        metavar="FILE",
-        help="CSV, TSV or JSON (zipped or not); a workbook; Stata, SAS, SPSS, R or Feather; "
+OPTIONS: dict[str, Spec] = {
+    "path": (
+        str,
+        "FILE",
+        "CSV, TSV or JSON (zipped or not); a workbook; Stata, SAS, SPSS, R or Feather; "
         "Parquet (a file, folder or quoted pattern); - for standard input.",
     ),
-]
-Sensitive = Annotated[list[str], option("COLUMN", "A sensitive attribute. Repeat for several.")]
-Outcome = Annotated[str, option("COLUMN", "What really happened.")]
-AnyOutcome = Annotated[str | None, option("COLUMN", "What really happened.")]
-Features = Annotated[Names, option("COLUMN", "A feature. Repeatable. Default: all other columns.")]
-Categorical = Annotated[Names, option("COLUMN", "A column whose numbers are codes. Repeatable.")]
-Person = Annotated[
-    str | None, option("COLUMN", "Tells which rows belong to one person, household or clinic.")
-]
-Unknown = Annotated[
-    Names,
-    option(
-        "LABEL", 'Means: group not known. Repeatable; "" for none. Default: Unknown and the like.'
+    "model": (str, "MODEL_FILE", "A file made by --save."),
+    # The columns' roles
+    "sensitive": (Names, "COLUMN", "A sensitive attribute. Repeat for several."),
+    "outcome": (str, "COLUMN", "What really happened."),
+    "score": (Names, "COLUMN", "The model's scores. For several classes, repeat CLASS=COLUMN."),
+    "prediction": (str, "COLUMN", "The decisions or, in regression, the predicted numbers."),
+    "features": (Names, "COLUMN", "A feature. Repeatable. Default: all other columns."),
+    "categorical": (Names, "COLUMN", "A column whose numbers are codes. Repeatable."),
+    "person": (str, "COLUMN", "Tells which rows belong to one person, household or clinic."),
+    "proxies": (Names, "COLUMN", "A proxy to deweight. Repeatable."),
+    "given": (Names, "COLUMN", "A confounder, for conditional parity. Repeatable."),
+    "weight": (str, "COLUMN", "Sampling weights."),
+    "sample_weight": (str, "COLUMN", "The rows' weights."),
+    "count": (str, "COLUMN", "The people that each row stands for."),
+    "selected": (str, "COLUMN", "With --count: how many of those people were selected."),
+    # Labels and decisions
+    "unknown": (
+        Names,
+        "LABEL",
+        'Means: group not known. Repeatable; "" for none. Default: Unknown and the like.',
     ),
-]
-Proxies = Annotated[Names, option("COLUMN", "A proxy to deweight. Repeatable.")]
-Given = Annotated[Names, option("COLUMN", "A confounder, for conditional parity. Repeatable.")]
-Positive = Annotated[
-    str | None, option("LABEL", "The positive label. Inferred for 0/1, false/true and no/yes.")
-]
-Task = Annotated[
-    str | None, option("NAME", "binary, multiclass or regression. Default: from the outcome.")
-]
-Criterion = Annotated[
-    str | None,
-    option("NAME", "What to reduce: s_correlation, demographic_parity, equalized_odds and others."),
-]
-Limit = Annotated[float | None, option("NUMBER", "The most unfairness allowed.")]
-Threshold = Annotated[
-    float | None, option("NUMBER", "A score at or above it is a positive decision.")
-]
-MinGroupSize = Annotated[int | None, option("ROWS", "Smaller groups are left out of the criteria.")]
-Confidence = Annotated[float | None, option("LEVEL", "The level of intervals. Default: 0.95.")]
-Cv = Annotated[int | None, option("FOLDS", "The number of cross-validation folds.")]
-RandomState = Annotated[int | None, option("SEED", "The seed of every random choice.")]
-NJobs = Annotated[int | None, option("THREADS", "The number of threads; -1 for all.")]
-Estimator = Annotated[
-    str | None, option("MODEL_FILE", "A saved model: the baseline, or the one to adjust.")
-]
-Trust = Annotated[Names, option("TYPE", "A foreign type that the model file may hold. Repeatable.")]
+    "positive": (str, "LABEL", "The positive label. Inferred for 0/1, false/true and no/yes."),
+    "task": (str, "NAME", "binary, multiclass or regression. Default: from the outcome."),
+    "threshold": (float, "NUMBER", "A score at or above it is a positive decision."),
+    "direction": (str, "SIDE", "higher (default), or lower if low scores are positive."),
+    "favorable": (
+        Names,
+        "LABEL",
+        "A wanted decision (repeatable), or high or low. Gives the impact table.",
+    ),
+    "reference": (
+        Names,
+        "GROUP",
+        "The group to compare with, rest, or ATTRIBUTE=GROUP. Default: largest.",
+    ),
+    "bins": (Names, "BINS", "Ranges of a numeric attribute: 4, or edges 25,40, or age=25,40."),
+    # Standards
+    "criterion": (
+        str,
+        "NAME",
+        "What to reduce: s_correlation, demographic_parity, equalized_odds and others.",
+    ),
+    "limit": (float, "NUMBER", "The most unfairness allowed."),
+    "min_share": (float, "SHARE", "Smaller groups are left out of the impact ratios."),
+    "min_group_size": (int, "ROWS", "Smaller groups are left out of the criteria."),
+    "tolerance": (float, "GAP", "A larger gap is a disparity. Default: 0.05."),
+    "min_ratio": (float, "RATIO", "A smaller ratio is a disparity. Default: 0.8."),
+    "confidence": (float, "LEVEL", "The level of intervals. Default: 0.95."),
+    "fail_on": (
+        Names,
+        "GATE",
+        "A criterion, four_fifths or impact_ratio. Exit with 1 if it fails. Repeatable.",
+    ),
+    "strict": (bool, "", "With --fail-on, also fail when inconclusive."),
+    # The search
+    "methods": (Names, "NAME", "A method to try. Repeatable."),
+    "loss": (str, "NAME", "The measure of error, such as error_rate, brier or mae."),
+    "max_cost": (float, "SHARE", "The most of the baseline's advantage to give up."),
+    "allow_sensitive": (bool, "", "Whether the chosen model may need the attributes to predict."),
+    "estimator": (str, "MODEL_FILE", "A saved model: the baseline, or the one to adjust."),
+    "trust": (Names, "TYPE", "A foreign type that the model file may hold. Repeatable."),
+    "cv": (int, "FOLDS", "The number of cross-validation folds."),
+    "random_state": (int, "SEED", "The seed of every random choice."),
+    "n_jobs": (int, "THREADS", "The number of threads; -1 for all."),
+    # One remedy
+    "method": (str, "NAME", "forest, neighbors, ridge, fair-ridge, bounded-correlation, adjusted."),
+    "deweight": (
+        Names,
+        "COLUMN=WEIGHT",
+        "From 0 (dropped) to 1. Repeatable; or one number, for --proxies.",
+    ),
+    "n_estimators": (int, "TREES", "forest: the number of trees."),
+    "max_features": (str, "NUMBER", "forest: the columns offered at a split."),
+    "min_samples_split": (int, "ROWS", "forest: the fewest rows that are split."),
+    "n_neighbors": (int, "ROWS", "neighbors: how many."),
+    "alpha": (float, "NUMBER", "ridge, fair-ridge: a penalty on every column."),
+    "unfairness": (float, "NUMBER", "fair-ridge, bounded-correlation: the bound, 0 to 1."),
+    "definition": (str, "NAME", "fair-ridge: how unfairness is measured."),
+    "family": (str, "NAME", "fair-ridge: gaussian or poisson."),
+    "prefit": (bool, "", "adjusted: use --estimator as it was fitted."),
+    # Reading
+    "drop": (Names, "COLUMN", "A column to leave out. Repeatable."),
+    "sheet": (str, "NAME", "The worksheet to read."),
+    "decimal": (str, "MARK", "The decimal mark, if the file does not show it."),
+    "dates": (str, "ORDER", "day-first or month-first, if the file does not show it."),
+    "encoding": (str, "NAME", "The text's encoding. Default: detected."),
+    "missing": (Names, "TEXT", "A text or number that stands for no value. Repeatable."),
+    "no_header": (bool, "", "The file has none. Its columns go by their numbers, from 1."),
+    "allow_shift": (bool, "", "Go on even if a column is blank or on another scale."),
+    # Writing
+    "json": (bool, "", "Print the result as JSON, and nothing else."),
+    "html": (str, "FILE", "Write the report as one web page."),
+    "tables": (str, "FOLDER", "Write the result's tables as CSV files."),
+    "title": (str, "TEXT", "The report's title."),
+    "show_small": (bool, "", "On the page, show the outcomes of groups under five people."),
+    "source": (str, "TEXT", "The data's source, for the report."),
+    "date": (str, "TEXT", "The audit's date, for the report."),
+    "save": (str, "MODEL_FILE", "Where to save the model."),
+    "output": (
+        str,
+        "FILE",
+        "A .csv, .tsv or .parquet file to write. Default: CSV on standard output.",
+    ),
+    "prefix": (str, "TEXT", "Put before the names of the added columns, to keep them apart."),
+}
+READING = "drop sheet decimal dates encoding missing no_header"
+REPORTING = "json html tables title"
+_POSITIONAL = ("model", "path")
+_SPELLINGS = {
+    "methods": ("--methods", "--method"),
+    "allow_sensitive": ("--allow-sensitive/--no-allow-sensitive",),
+}
 
-Drop = Annotated[Names, option("COLUMN", "A column to leave out. Repeatable.")]
-Sheet = Annotated[str | None, option("NAME", "The worksheet to read.")]
-Decimal = Annotated[str | None, option("MARK", "The decimal mark, if the file does not show it.")]
-Dates = Annotated[
-    str | None, option("ORDER", "day-first or month-first, if the file does not show it.")
-]
-Encoding = Annotated[str | None, option("NAME", "The text's encoding. Default: detected.")]
-Missing = Annotated[Names, option("TEXT", "A text or number that stands for no value. Repeatable.")]
-NoHeader = Annotated[
-    bool, Option("--no-header", help="The file has none. Its columns go by their numbers, from 1.")
-]
 
-ShowSmall = Annotated[
-    bool, Option("--show-small", help="On the page, show the outcomes of groups under five people.")
-]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
-Html = Annotated[str | None, option("FILE", "Write the report as one web page.")]
-Tables = Annotated[str | None, option("FOLDER", "Write the result's tables as CSV files.")]
-Title = Annotated[str | None, option("TEXT", "The report's title.")]
+def takes(required: str, optional: str, **helps: str) -> Callable[[Any], Any]:
+    """Give a function of `Arguments` these options, named between spaces, and any own `helps`."""
 
+    def parameter(name: str) -> inspect.Parameter:
+        kind, metavar, text = OPTIONS[name]
+        shown: dict[str, Any] = {"metavar": metavar or None, "help": helps.get(name, text)}
+        default = ... if name in required.split() else None
+        if name in _POSITIONAL:
+            info = typer.Argument(default, **shown)
+        else:
+            spellings = _SPELLINGS.get(name, ["--" + name.replace("_", "-")])
+            info = typer.Option(default, *spellings, show_default=False, **shown)
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=info, annotation=kind
+        )
 
-class Arguments:
-    """A command's options by name, without those that were not given."""
+    def decorate(function: Any) -> Any:
+        command: Any = wraps(function)(lambda **options: function(Arguments(options)))
+        parameters = list(map(parameter, f"{required} {optional}".split()))
+        command.__signature__ = inspect.Signature(parameters)
+        return command
 
-    def __init__(self, values: dict[str, Any]) -> None:
-        self.left = {name: v for name, v in values.items() if v is not None}
-        """Those that `take` has not taken: the library call's own."""
-        self._all = dict(self.left)
-
-    def pick(self, *names: str) -> dict[str, Any]:
-        return {name: self._all[name] for name in names if name in self._all}
-
-    def take(self, *names: str) -> dict[str, Any]:
-        return {name: self.left.pop(name) for name in names if name in self.left}
-
-    def take_as(self, kind: type[T]) -> T:
-        """A dataclass, from the options named as its fields."""
-        return kind(**self.take(*(field.name for field in fields(kind))))  # type: ignore[arg-type]
-
-    def take_file(self) -> "File":
-        from fairdial.tables.reader import File
-
-        self.left["header"] = not self.left.pop("no_header")
-        return self.take_as(File)
-
-    def read(self, file: "File") -> Any:
-        """The table that a model is fitted to: all of it, unless the features are named."""
-        roles = ("sensitive", "outcome", "features", "proxies", "given", "sample_weight", "person")
-        self.left |= self.pick("categorical")
-        return file.read(self.pick(*roles), others="features" not in self._all)
-
-    def load_estimator(self) -> None:
-        """Replace the path in `estimator` by the model in that file."""
-        trusted = self.take("trust").get("trust", [])
-        if "estimator" in self.left:
-            from fairdial.remedies.saving import load_model
-
-            self.left["estimator"] = load_model(self.left["estimator"], trusted=trusted)
+    return decorate

@@ -55,7 +55,7 @@ class Outputs:
                 if _names_a_table(path.stem):
                     _refuse_input("tables", path, held)
 
-    def deliver(self, result: Any) -> None:
+    def write_and_print(self, result: Any) -> None:
         """Write the files, then print the result."""
         if self.html is not None:
             result.to_html(
@@ -72,12 +72,12 @@ class Outputs:
         if self.json:
             print_json(result.to_dict())
         else:
-            from fairdial.report.terminal import show
+            from fairdial.report.render.terminal import show
 
             show(_reworded(result))
 
     def save_model(self, model: Any) -> None:
-        from fairdial.remedies.saving import write_model
+        from fairdial.model_files.saving import write_model
 
         assert self.save is not None
         disclosures = write_model(model, self.save)
@@ -102,7 +102,7 @@ def _reworded(result: Any) -> Any:
 
 
 def _identities(inputs: Iterable[str]) -> list[os.stat_result]:
-    from fairdial.tables.files.formats import STANDARD_INPUT, files_of
+    from fairdial.files.formats.opening import STANDARD_INPUT, files_of
 
     found = []
     for path in inputs:

@@ -6,13 +6,14 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fairdial import progress
 from fairdial.errors import InputError, listing, quoted
-from fairdial.results.base import MISSING, WARNING
+from fairdial.files.cells.column import ColumnReader
+from fairdial.files.reader import Reader, no_rows
+from fairdial.notes import warning
+from fairdial.runtime import progress
 from fairdial.stats.columns import class_shares
-from fairdial.tables.cells.column import ColumnReader
+from fairdial.stats.groups import MISSING
 from fairdial.tables.encoder import Feature
-from fairdial.tables.reader import Reader, no_rows
 from fairdial.tables.shift import Shift
 from fairdial.tables.table import Table, matching_names
 from fairdial.tables.values import Kind, kind_of
@@ -87,7 +88,7 @@ class Scoring:
 
     @property
     def notes(self) -> list[str]:
-        return [*self._reader.notes, *(WARNING + x.text for x in self._shift.findings())]
+        return [*self._reader.notes, *(warning(x.text) for x in self._shift.findings())]
 
 
 def _written_kind(feature: Feature) -> Kind | None:
@@ -96,7 +97,9 @@ def _written_kind(feature: Feature) -> Kind | None:
     Two-valued columns go by their cells, as 0 and 1 may now be no and yes.
     """
     levels = [level for level in feature.levels if level != MISSING]
-    flags = set(levels) <= {0, 1} if levels else feature.usual is not None and feature.usual.flags
+    flags = (
+        set(levels) <= {0, 1} if levels else feature.profile is not None and feature.profile.flags
+    )
     if flags:
         return None
     return kind_of(pd.Series(levels)) if feature.kind == "category" else feature.kind

@@ -30,6 +30,10 @@ def deweight(texts: list[str]) -> Any:
     return {name: number("deweight", text) for name, text in weights.items()}
 
 
+def max_features(text: str) -> Any:
+    return text if text[0].isalpha() else number("max_features", text)
+
+
 def bins(texts: list[str]) -> Any:
     """`4` is a count; `25,40` or `40,` are edges; `age=25,40` is for one attribute."""
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairdial.docstrings import documented
 from fairdial.errors import FairdialError, InputError, quoted
-from fairdial.writing import whole_file
+from fairdial.runtime.writing import whole_file
 
 URL = (
     "https://raw.githubusercontent.com/matloff/dsld/"
@@ -21,6 +22,7 @@ _MOST_BYTES = 1_000_000
 _TIMEOUT_SECONDS = 30
 
 
+@documented
 def fetch_compas(
     data_home: str | os.PathLike[str] | None = None, *, url: str | None = None
 ) -> pd.DataFrame:
@@ -32,10 +34,20 @@ def fetch_compas(
 
     Parameters
     ----------
-    data_home
-        The folder where the file is kept. Default: `fairdial` in `XDG_CACHE_HOME` or `~/.cache`.
-    url
+    data_home : str or path
+        The folder that keeps the file. By default, `fairdial` in `XDG_CACHE_HOME` or `~/.cache`.
+    url : str
         A mirror to download from. Whatever its source, the file must have the published hash.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> fd.datasets.fetch_compas().shape
+    (5855, 15)
     """
     try:
         import rdata

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from fairdial.docstrings import documented
 from fairdial.errors import check_whole
 
 _POSTCODES = 60
 
 
+@documented
 def make_loans(n_samples: int = 10_000, random_state: int | None = 0) -> pd.DataFrame:
     """Simulate loans. No row describes a real person, and the groups are invented.
 
@@ -22,6 +24,19 @@ def make_loans(n_samples: int = 10_000, random_state: int | None = 0) -> pd.Data
     `repaid`                                         the outcome, "Yes" or "No"
     ===============================================  ==========================================
 
+    Parameters
+    ----------
+    n_samples : int
+        The number of rows.
+    random_state : int or None
+        The seed.
+
+    Returns
+    -------
+    DataFrame
+
+    Examples
+    --------
     >>> make_loans(500).shape
     (500, 10)
     """

@@ -1,1 +1,1 @@
-"""Estimators with a fairness dial, and their files."""
+"""One module for each remedy: its estimators, and its place in the search."""

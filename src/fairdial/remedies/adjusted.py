@@ -1,38 +1,76 @@
 """Any model, adjusted to meet a limit without S at prediction."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_number, check_whole
-from fairdial.process import keeping_warning_filters
-from fairdial.remedies.adjusting import AdjustmentFits, check_adjustable
-from fairdial.remedies.base import Classifier, Regressor, Remedy, parameters, seed_of
-from fairdial.remedies.steering import check_criterion, steering_attributes
-from fairdial.remedies.training import Training
-from fairdial.remedies.wrapping import needs
-from fairdial.remedies.wrapping.model import Wrapped
-from fairdial.remedies.wrapping.positions import is_monotone
-from fairdial.results.base import WARNING
-from fairdial.stats.adjustment import adjust
-from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns, facing
-from fairdial.stats.decisions import decide
-from fairdial.stats.folds import deal
-from fairdial.stats.gauge import Attribute, Gauge
+from fairdial.fairness.criteria import CriterionName, find_criterion
+from fairdial.fairness.limits import MARGIN
+from fairdial.fairness.steering import steering_attributes
+from fairdial.notes import warning
+from fairdial.remedies.common.base import Classifier, Regressor, Remedy, parameters, seed_of
+from fairdial.remedies.common.method import Method
+from fairdial.remedies.common.training import Training
+from fairdial.remedies.common.validation import Candidate, Validation
+from fairdial.remedies.limits.fits import AdjustmentFits, check_adjustable
+from fairdial.remedies.limits.multipliers import adjust
+from fairdial.remedies.user_estimator import needs
+from fairdial.remedies.user_estimator.model import UserEstimator
+from fairdial.remedies.user_estimator.positions import is_monotone
+from fairdial.results.tradeoff import MethodLabel
+from fairdial.runtime.process import keeping_warning_filters
+from fairdial.stats.arrays import Array, rounded
+from fairdial.stats.columns import Columns
+from fairdial.stats.groups import Grouping
 from fairdial.tables.encoder import Feature
 from fairdial.tables.table import Table
 
 
+class LimitWarning(UserWarning):
+    """A limit is not met."""
+
+
 @parameters
 class _Adjusted(Remedy):
+    """Any model, shifted by an estimate of S just enough to meet a limit.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Your own model; a classifier needs `predict_proba`. By default, gradient boosting. It gets
+        the raw columns, pandas categoricals or coded numbers, by what it says it takes; never S.
+    limit : float or None
+        The largest gap, or S-correlation, allowed out of fold, with a margin for chance. If it
+        cannot be met, `fit` warns and comes as near as it can. None adjusts nothing.
+    criterion : {"s_correlation", "demographic_parity"}
+        For parity, `limit` is in the outcome's units.
+    prefit : bool
+        Keep `estimator` as it is. Then give `fit` rows that it has not seen.
+    min_group_size : int
+        Smaller groups do not steer.
+
+    Attributes
+    ----------
+    unfairness_ : float
+        Out of fold.
+    supported_limit_ : float
+        The same with its margin for chance: the smallest limit that the model meets.
+    limit_met_ : bool
+        Whether that is within `limit`.
+    gap_ : float
+        The largest gap that remains out of fold among the steering groups: in the share selected,
+        or in the mean prediction.
+    """
+
     estimator: Any = field(default=None, kw_only=False)
     limit: float | None = 0.05
-    criterion: str = "s_correlation"
+    criterion: CriterionName = "s_correlation"
     prefit: bool = False
     min_group_size: int = 100
     cv: int = 5
@@ -49,11 +87,22 @@ class _Adjusted(Remedy):
             copy.estimator = self.estimator
         return copy
 
+    @documented
     @keeping_warning_filters
     def fit_limits(
         self, X: Any, y: Any, limits: Sequence[float], sample_weight: Any = None
     ) -> list[Self]:
-        """A fitted copy for each of these limits, at about the cost of one fit."""
+        """A fitted copy for each of these limits, at about the cost of one fit.
+
+        Parameters
+        ----------
+        limits : list of float
+            Each takes the place of `limit`.
+
+        Returns
+        -------
+        list of estimators
+        """
         models = [clone(self).set_params(limit=check_number("limits", x, 0)) for x in limits]
         if not models:
             return []
@@ -64,7 +113,7 @@ class _Adjusted(Remedy):
 
     def _fit_from(self, fits: AdjustmentFits, aim: float | None) -> Self:
         """Finish from fits that are shared with other limits, adjusted for the limit `aim`."""
-        training = replace(fits.training, notes=list(fits.training.notes))
+        training = fits.training.with_own_notes()
         return self._fit_on(training, lambda own: self._finish(fits, own, aim))
 
     def _fit(self, training: Training) -> list[Feature]:
@@ -73,48 +122,43 @@ class _Adjusted(Remedy):
     def _make_fits(self, training: Training) -> AdjustmentFits:
         if self.prefit and self.estimator is None:
             raise InputError("prefit= needs the fitted model. Give it as estimator=.")
-        target, seed = training.target.facing(self._positive()), seed_of(self.random_state)
-        criterion = check_criterion(self.criterion, target)
-        attributes: list[Attribute] = []
+        seed = seed_of(self.random_state)
+        criterion = find_criterion(self.criterion, bool(training.classes))
+        attributes: list[Grouping] = []
         if self.limit is not None:
             check_number("limit", self.limit, 0)
             groupings = training.limited_groupings()
             attributes, notes = steering_attributes(groupings, criterion, self.min_group_size)
             training.notes.extend(notes)
-            check_adjustable(criterion, attributes, target)
-        strata = [*(attribute.codes for attribute in attributes), target.values]
-        return AdjustmentFits(
-            training,
-            Gauge(criterion, attributes, target),
-            deal(strata, check_whole("cv", self.cv, 2), np.random.default_rng(seed), target.person),
-            estimator=self.estimator,
-            prefit=self.prefit,
-            positive=self._positive(),
-            threshold=getattr(self, "threshold", 0.5),
-            seed=seed,
-        )
+        options = self.estimator, self.min_group_size, check_whole("cv", self.cv, 2), seed
+        validation = Validation(training, criterion, attributes, self._rule(), *options)
+        if self.limit is not None:
+            check_adjustable(validation)
+        return AdjustmentFits(validation, self.prefit)
 
     def _finish(self, fits: AdjustmentFits, training: Training, aim: float | None) -> list[Feature]:
         self.multipliers_: Array = np.zeros(0)
         self.unfairness_ = self.supported_limit_ = np.nan
         training.notes.extend(fits.notes)
         objection = "no groups are large enough to steer by, so the model is not adjusted"
-        if aim is not None and fits.gauge.attributes:
+        if aim is not None and fits.unfairness.attributes:
             objection = self._adjust(fits, training, aim)
         self.limit_met_ = self.limit is None or bool(self.supported_limit_ <= self.limit)
         if not self.limit_met_:
             message = f"the limit of {self.limit:g} is not met: {objection}."
-            training.notes.append(WARNING + message)
-            warnings.warn(message[0].upper() + message[1:], stacklevel=6)
+            training.notes.append(warning(message))
+            warnings.warn(message[0].upper() + message[1:], LimitWarning, stacklevel=6)
         self.learner_, self.memberships_ = fits.final(len(self.multipliers_) > 0)
 
         # The user's model may take columns that ours leave out, such as free text.
         features, others = training.features, {}
-        if isinstance(self.learner_, Wrapped):
+        if isinstance(self.learner_, UserEstimator):
             if self.memberships_ and is_monotone(self.learner_.estimator):
                 training.notes.append(
-                    f"{WARNING}the estimator's monotone constraints do not bind the adjustment, so "
-                    "the adjusted score need not be monotone."
+                    warning(
+                        "the estimator's monotone constraints do not bind the adjustment, so "
+                        "the adjusted score need not be monotone."
+                    )
                 )
             others = {each.feature.name: each.feature for each in self.learner_.inputs}
             features = [x for x in features if others.pop(x.name, None) or self.memberships_]
@@ -123,17 +167,16 @@ class _Adjusted(Remedy):
 
     def _adjust(self, fits: AdjustmentFits, training: Training, aim: float) -> str:
         """Find the multipliers. Returns what to say if they do not meet the limit."""
-        found, gauge = fits.adjuster.meet(aim), fits.gauge
+        found, unfairness = fits.solver.meet(aim), fits.unfairness
         self.unfairness_, self.supported_limit_ = (
             found.contrasts.unfairness,
             found.contrasts.supported,
         )
         self.multipliers_ = found.multipliers if found.multipliers.any() else np.zeros(0)
         scores = fits.adjusted_scores(found.multipliers)
-        self._report_gaps(training, facing(scores, self._positive()), gauge.attributes)
-        objection = gauge.objection(
-            decide(scores, gauge.target.n_classes, fits.threshold), self.min_group_size
-        )
+        self._report_gaps(training, self._rule().scores(scores), unfairness.attributes)
+        decisions = self._rule().decide(scores, len(training.classes))
+        objection = unfairness.objection(decisions, self.min_group_size)
         if objection:
             self.supported_limit_ = np.inf
         return objection or f"the smallest that these rows support is {self.supported_limit_:.3g}"
@@ -143,20 +186,20 @@ class _Adjusted(Remedy):
         return self.features_[: self.n_coded_]
 
     def _predict_table(self, table: Table, columns: Columns) -> Array:
-        if isinstance(self.learner_, Wrapped):
+        if isinstance(self.learner_, UserEstimator):
             outputs = self.learner_.predict(table)
         else:
             outputs = self.learner_.predict(columns)
         if not self.memberships_:
             return outputs
-        scores = facing(outputs, self._positive())
-        terms = np.hstack([membership.terms(columns, scores) for membership in self.memberships_])
+        scores = self._rule().scores(outputs)
+        terms = np.hstack([model.terms(columns, scores) for model in self.memberships_])
         adjusted = adjust(scores, terms, self.multipliers_, hasattr(self, "classes_"))
-        return facing(adjusted, self._positive())
+        return self._rule().scores(adjusted)
 
     def disclosures(self) -> list[str]:
         found = super().disclosures()
-        if isinstance(self.learner_, Wrapped):
+        if isinstance(self.learner_, UserEstimator):
             found.append(
                 f"The file holds a {type(self.learner_.estimator).__name__}, which may name rare "
                 "values or hold training rows."
@@ -173,35 +216,21 @@ class AdjustedClassifier(Classifier, _Adjusted):
 
     Parameters
     ----------
-    estimator
-        Any classifier with `predict_proba`. Default: histogram gradient boosting. It gets the raw
-        columns, pandas categoricals or coded numbers, by what it says it takes; never S.
-    sensitive
-        Columns of X.
-    limit
-        The largest gap, or S-correlation, allowed out of fold, with a margin for chance.
-        If it cannot be met, `fit` warns and comes as near as it can. None adjusts nothing.
-    criterion
+    criterion : str
         "demographic_parity", "equal_opportunity", "predictive_equality", "equalized_odds" or
         "s_correlation".
-    prefit
-        Keep `estimator` as it is. Then give `fit` rows that it has not seen.
-    min_group_size
-        Smaller groups do not steer.
-    cv, random_state
-        The number of folds, and their seed.
-    categorical, person, unknown, threshold, positive
-        As in `DeweightedForestClassifier`.
 
-    Attributes
-    ----------
-    unfairness_, supported_limit_, limit_met_
-        Out of fold: the unfairness, the same with its margin, and whether that is within the limit.
-    gap_
-        As in `FairRidgeClassifier`, but out of fold and among the steering groups.
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> X = fd.datasets.make_loans(1000)
+    >>> y = X.pop("repaid")
+    >>> model = fd.AdjustedClassifier(sensitive="race", limit=0.15, random_state=0)
+    >>> model.fit(X, y).limit_met_
+    True
     """
 
-    criterion: str = "demographic_parity"
+    criterion: CriterionName = "demographic_parity"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -211,7 +240,78 @@ class AdjustedClassifier(Classifier, _Adjusted):
 
 @parameters
 class AdjustedRegressor(Regressor, _Adjusted):
-    """`AdjustedClassifier` for a numeric outcome.
+    """Shift any model's predictions by an estimate of S, just enough to meet a limit.
 
-    `criterion` is "s_correlation", or "demographic_parity" with a `limit` in the outcome's units.
+    S is needed to fit, and not at prediction; but the model does act on an *estimate* of S.
+
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> X = fd.datasets.make_loans(1000)
+    >>> y = X.pop("debt_ratio")
+    >>> model = fd.AdjustedRegressor(sensitive="race", limit=0.1, random_state=0)
+    >>> model.fit(X, y).limit_met_
+    True
     """
+
+
+class _Method(Method):
+    shares_fits = True
+
+    def obstacle(self, validation: Validation, asked_for: bool) -> str | None:
+        try:
+            check_adjustable(validation)
+        except InputError as error:
+            return str(error).rstrip(".")
+        return None
+
+    def explore(
+        self, validation: Validation, proxies: list[Hashable], limit: float | None
+    ) -> list[Candidate]:
+        """The user's limit, and ten from the unadjusted model's down to what noise allows."""
+        contrasts = AdjustmentFits.shared(validation).solver.plain.contrasts
+        limits = set() if limit is None else {limit}
+        if np.isfinite(contrasts.supported):
+            error = contrasts.error.max()
+            grid = map(rounded, np.linspace(contrasts.supported, MARGIN * error, 11)[1:])
+            # A setting just past the user's limit would meet it on the thinnest margin, and win.
+            limits |= {x for x in grid if limit is None or not limit < x < limit + error}
+        plain = [None] if validation.estimator is None else []
+        dials = [*plain, *sorted(limits, reverse=True)]
+        return self.measure(validation, [{"limit": dial} for dial in dials])
+
+    def is_off(self, dial: Any) -> bool:
+        return dial is None
+
+    def remarks(self, candidate: Candidate, classes: bool) -> list[str]:
+        text = "The chosen model needs no sensitive attribute, but acts on an estimate of it."
+        if classes:
+            text += " Its scores are no longer calibrated probabilities."
+        return [] if candidate.plain else [text]
+
+    def out_of_sample(self, model: Any, validation: Validation, dials: list[Any]) -> list[Array]:
+        fits = AdjustmentFits.shared(validation)
+        scores = (
+            fits.scores if x is None else fits.adjusted_scores(fits.solver.meet(x).multipliers)
+            for x in dials
+        )
+        return list(map(validation.rule.scores, scores))
+
+    def fit(self, validation: Validation, candidate: Candidate) -> Remedy:
+        model: Any = self.estimator(validation, candidate.settings)
+        aim, supported = model.limit, candidate.contrasts.supported
+        if aim is not None and np.isfinite(supported):
+            # A setting below what these rows support gave the nearest model; say what that meets.
+            model.limit = max(aim, supported * (1 + 1e-9))
+        return model._fit_from(AdjustmentFits.shared(validation), aim)
+
+
+METHOD = _Method(
+    "adjusted",
+    MethodLabel("adjusted model", "limit", "gradient boosting", "not adjusted", tuned=True),
+    AdjustedClassifier,
+    AdjustedRegressor,
+    saved="multipliers_ unfairness_ supported_limit_ limit_met_ learner_ memberships_ n_coded_",
+)
+OWN_ESTIMATOR = replace(METHOD, name="estimator", label=MethodLabel("your model", "limit", off=""))
+"""The user's estimator as it is: an adjusted model without a limit."""

@@ -1,38 +1,58 @@
 """The deweighted random forest."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from fairdial.errors import check_choice, check_number, check_whole
-from fairdial.remedies.base import (
+from fairdial.learners.trees.forest import GrownForest, grow_forest
+from fairdial.remedies.common.base import (
     Classifier,
     Regressor,
     check_jobs,
     parameters,
     seed_of,
 )
-from fairdial.remedies.deweighted import Deweighted
-from fairdial.remedies.training import Training
+from fairdial.remedies.common.deweighted import Deweighted, DeweightedMethod
+from fairdial.remedies.common.training import Training
+from fairdial.remedies.common.validation import Settings, Validation
+from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, class_shares
-from fairdial.stats.forest_growing import grow_forest
 
 
 @parameters
 class _Forest(Deweighted):
+    """A random forest that offers a column of weight w to its nodes w times as often.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : {"auto", "sqrt", "log2"}, int, float or None
+        The columns offered at a node, on average: a number, a share, or None for all. Of p columns,
+        "auto" is √p, and p/3 in regression.
+    min_samples_split : int
+        The fewest rows that are split.
+
+    Attributes
+    ----------
+    feature_importances_ : array of shape (n_features_in_,)
+        Each column's share of the fall in impurity.
+    """
+
     n_estimators: int = 500
-    max_features: int | float | str | None = "auto"
+    max_features: Literal["auto", "sqrt", "log2"] | int | float | None = "auto"
     min_samples_split: int = 11
     random_state: Any = None
     n_jobs: int | None = -1
 
     draws_rows = True
 
-    def _fit_weighted(self, training: Training, weights: Array) -> None:
+    def _fit_weighted(self, training: Training, weights: Array, previous: Any) -> GrownForest:
         check_jobs(self.n_jobs)
-        grown = grow_forest(
+        return grow_forest(
             training.columns,
             training.target,
             weights,
@@ -42,6 +62,8 @@ class _Forest(Deweighted):
             min_split=check_whole("min_samples_split", self.min_samples_split, 2),
             n_jobs=self.n_jobs,
         )
+
+    def _keep(self, grown: GrownForest, training: Training) -> None:
         self.forest_ = grown.forest
         names = [feature.name for feature in training.features]
         importances = dict(zip(names, grown.importances, strict=True))
@@ -75,45 +97,54 @@ class _Forest(Deweighted):
 class DeweightedForestClassifier(Classifier, _Forest):
     """A random forest that offers a column of weight w to its nodes w times as often.
 
-    Parameters
-    ----------
-    sensitive
-        Columns of X that are never predictors, and need not be there at prediction.
-    deweight
-        A dict of weights in [0, 1] by column, or one weight for all of `proxies`.
-    categorical
-        Numeric columns that hold codes.
-    person
-        The column of X that tells which rows belong to one person. Never a feature.
-    unknown
-        Labels of S that mean "group not known", as in `audit`.
-    n_estimators, min_samples_split, random_state, n_jobs
-        As in scikit-learn. The forest is the same for any `n_jobs`.
-    max_features
-        The columns offered at a node, on average. "auto" is √p, and p/3 in regression.
-    threshold, positive
-        With two classes, `predict` gives `positive` (default: the second) from this probability.
-
     Attributes
     ----------
-    oob_decision_function_
+    oob_decision_function_ : array of shape (rows, classes)
         Each training row's class shares, from the trees that did not draw it.
-    feature_importances_
-        Each column of X's share of the fall in impurity.
-    notes_
-        What was assumed or left out.
 
     Examples
     --------
-    >>> from fairdial.datasets import make_loans
-    >>> X = make_loans(1000)
+    >>> import fairdial as fd
+    >>> X = fd.datasets.make_loans(1000)
     >>> y = X.pop("repaid")
-    >>> model = DeweightedForestClassifier(sensitive="race", deweight={"postcode": 0.1}).fit(X, y)
-    >>> model.predict_proba(X.drop(columns="race")).shape
+    >>> model = fd.DeweightedForestClassifier(sensitive="race", deweight={"postcode": 0.1})
+    >>> model.fit(X, y).predict_proba(X.drop(columns="race")).shape
     (1000, 2)
     """
 
 
 @parameters
 class DeweightedForestRegressor(Regressor, _Forest):
-    """`DeweightedForestClassifier` for a numeric outcome; it has `oob_prediction_`."""
+    """A regression forest that offers a column of weight w to its nodes w times as often.
+
+    Attributes
+    ----------
+    oob_prediction_ : array of shape (rows,)
+        Each training row's prediction, from the trees that did not draw it.
+
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> X = fd.datasets.make_loans(1000)
+    >>> y = X.pop("debt_ratio")
+    >>> model = fd.DeweightedForestRegressor(sensitive="race", deweight={"postcode": 0.1})
+    >>> model.fit(X, y).predict(X.drop(columns="race")).shape
+    (1000,)
+    """
+
+
+class _Method(DeweightedMethod):
+    def fixed(self, validation: Validation) -> Settings:
+        return {"n_estimators": 500 if validation.n_rows <= 5000 else 200}
+
+    def out_of_sample(self, model: Any, validation: Validation, dials: list[Any]) -> list[Array]:
+        return [found.fit.out_of_bag for found in model._path(validation.training, dials)]
+
+
+METHOD = _Method(
+    "forest",
+    MethodLabel("deweighted forest", "deweight"),
+    DeweightedForestClassifier,
+    DeweightedForestRegressor,
+    saved="forest_ feature_importances_ oob_decision_function_ oob_prediction_",
+)

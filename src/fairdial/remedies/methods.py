@@ -1,22 +1,14 @@
-"""The remedies by the names that the search and the command line use."""
+"""The remedies, in the order in which the search tries them."""
 
-from typing import Any
+from typing import Literal
 
-from fairdial.remedies.adjusted import AdjustedClassifier, AdjustedRegressor
-from fairdial.remedies.bounded_correlation import (
-    BoundedCorrelationClassifier,
-    BoundedCorrelationRegressor,
-)
-from fairdial.remedies.fair_ridge import FairRidgeClassifier, FairRidgeRegressor
-from fairdial.remedies.forest import DeweightedForestClassifier, DeweightedForestRegressor
-from fairdial.remedies.neighbors import DeweightedNeighborsClassifier, DeweightedNeighborsRegressor
-from fairdial.remedies.ridge import DeweightedRidgeClassifier, DeweightedRidgeRegressor
+from fairdial.remedies import adjusted, bounded_correlation, fair_ridge, forest, neighbors, ridge
+from fairdial.remedies.common.method import Method
 
-METHODS: dict[str, tuple[type[Any], type[Any]]] = {
-    "forest": (DeweightedForestClassifier, DeweightedForestRegressor),
-    "neighbors": (DeweightedNeighborsClassifier, DeweightedNeighborsRegressor),
-    "ridge": (DeweightedRidgeClassifier, DeweightedRidgeRegressor),
-    "fair-ridge": (FairRidgeClassifier, FairRidgeRegressor),
-    "bounded-correlation": (BoundedCorrelationClassifier, BoundedCorrelationRegressor),
-    "adjusted": (AdjustedClassifier, AdjustedRegressor),
+MethodName = Literal[
+    "forest", "neighbors", "ridge", "fair-ridge", "bounded-correlation", "adjusted"
+]
+METHODS: dict[str, Method] = {
+    module.METHOD.name: module.METHOD
+    for module in (forest, neighbors, ridge, fair_ridge, bounded_correlation, adjusted)
 }

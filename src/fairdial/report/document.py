@@ -1,10 +1,11 @@
 """A summary: the words and tables that the terminal, the notebook and the page all show."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fairdial.results.base import WARNING, Result
+from fairdial.notes import ordered_notes
+from fairdial.report import formats as fmt
 
 Tone = Literal["", "bad", "good", "unsure", "strong"]
 
@@ -44,7 +45,7 @@ class Table:
 class Chart:
     """A call of `plot`, made only where there is room for pictures."""
 
-    result: Result
+    result: Any
     kind: str
     caption: str
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -59,19 +60,50 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Slider:
+    tables: list[Table]
+    """With empty cells, which the script fills in."""
+    stops: list[str]
+    """The scores selected at each position, from the lowest threshold up."""
+    start: int
+    figures: list[str]
+    """For each empty cell, row by row: its text at every position, between bars."""
+
+
+@dataclass(frozen=True)
 class Summary:
     title: str
     subject: str
     """What was examined, in one line."""
     sentences: list[str]
     sections: list[Section]
-    all_notes: list[str]
+    all_notes: Sequence[str]
     settings: Mapping[str, Any]
+    slider: Callable[[], Slider | None] = lambda: None
+    """Called only for a page."""
 
     @property
     def warnings(self) -> list[str]:
-        return [note for note in self.all_notes if note.startswith(WARNING)]
+        return [note for note in ordered_notes(self.all_notes) if note.level == "warning"]
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in self.all_notes if not note.startswith(WARNING)]
+        return [note for note in ordered_notes(self.all_notes) if note.level != "warning"]
+
+
+def estimate(value: float, low: float, high: float, form: fmt.Format, tone: Tone = "") -> Cell:
+    """A figure with its interval in small print."""
+    return Cell(form(value), "" if low == high else fmt.interval(low, high, form), tone)
+
+
+def bounded(row: Any, column: str, form: fmt.Format) -> Cell:
+    """The cell for a row's `column`, `column_low` and `column_high`."""
+    value, low, high = (getattr(row, column + end) for end in ("", "_low", "_high"))
+    return estimate(value, low, high, form)
+
+
+def left_out(shown: int, total: int, what: str) -> list[str]:
+    """The remark under a table that was cut short."""
+    if shown >= total:
+        return []
+    return [f"{shown:,} of {total:,} {what}. The result's tables (--tables) have them all."]

@@ -11,17 +11,40 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from fairdial.docstrings import documented
 from fairdial.errors import InputError, quoted
-from fairdial.results.base import Result, as_plain
-from fairdial.tables.files.csv_text import as_text
-from fairdial.writing import whole_file
+from fairdial.files.csv_text import as_text
+from fairdial.report.plain import as_plain
+from fairdial.report.reported import Reported
+from fairdial.runtime.writing import whole_file
 
 
-def write_tables(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write each table, the notes and the settings into `folder`, and return the paths.
+@documented
+def write_tables(result: Reported, folder: str | os.PathLike[str]) -> list[Path]:
+    """Write each table, the notes and the settings as CSV files.
 
     No file is replaced until all are written. An empty table is written too, so that none is left
     over from an earlier run. Text that a spreadsheet would run as a formula gets a leading `'`.
+
+    Parameters
+    ----------
+    result : Audit, Proxies, Tradeoff or another result
+        A nested result's files start with its name, as in `before_metrics.csv`.
+    folder : str or path
+        It is made if it does not exist.
+
+    Returns
+    -------
+    list of Path
+
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> import tempfile
+    >>> result = fd.audit(sensitive=["a", "a", "b", "b"], prediction=[1, 0, 1, 1])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     [path.name for path in write_tables(result, folder)][:2]
+    ['overall.csv', 'metrics.csv']
     """
     tables = {Path(folder) / name: table for name, table in named_tables(result)}
     try:
@@ -38,11 +61,11 @@ def write_tables(result: Result, folder: str | os.PathLike[str]) -> list[Path]:
     return list(tables)
 
 
-def named_tables(result: Result, prefix: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
+def named_tables(result: Reported, prefix: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
     """Each file's name and table. A nested result's names start with its own: `before_`."""
     for name, part in result.parts().items():
         file = f"{prefix}{name}.csv"
-        if isinstance(part, Result):
+        if hasattr(part, "report_folder"):
             yield from named_tables(part, f"{prefix}{name}_")
         elif isinstance(part, pd.DataFrame):
             yield file, part

@@ -1,4 +1,4 @@
-"""What each metric, criterion and remedy is called, in plain words and the user's own labels."""
+"""What each metric and criterion is called, in plain words and the user's own labels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from fairdial.report import formats as fmt
-from fairdial.results.tradeoff import Tradeoff
 from fairdial.tables.table import as_list
 
 
@@ -15,7 +14,7 @@ class Term:
     heading: str
     short: str
     meaning: str
-    """A template, filled in by `Voice`."""
+    """A template, filled in by `Vocabulary`."""
     form: fmt.Format = fmt.percent
 
     @property
@@ -86,57 +85,57 @@ METRICS = {
     ),
 }
 
-QUESTIONS = {
-    "demographic_parity": "the share who {selected}",
-    "conditional_parity": "the share who {selected}, among people with the same {given}",
-    "equal_opportunity": METRICS["tpr"].meaning,
-    "predictive_equality": METRICS["fpr"].meaning,
-    "equalized_odds": "both of the two above; the larger gap counts",
-    "predictive_parity": METRICS["precision"].meaning,
-    "error_parity": METRICS["error_rate"].meaning,
-}
-"""What each criterion wants equal across groups."""
-REGRESSION_QUESTIONS = {
-    "demographic_parity": "the mean prediction",
-    "conditional_parity": "the mean prediction, among people with the same {given}",
-    "error_parity": METRICS["mae"].meaning,
-}
 
-TOPICS = {
-    "demographic_parity": "the share selected",
-    "conditional_parity": "the share selected among comparable people",
-    "equal_opportunity": "the share rightly selected",
-    "predictive_equality": "the share wrongly selected",
-    "predictive_parity": "how reliable a selection is",
-    "error_parity": "the error rate",
-}
-"""Each criterion in a few everyday words. Equalized odds is two of the others at once."""
-POSITIVE_TOPICS = TOPICS | {
-    "equal_opportunity": "the true positive rate",
-    "predictive_equality": "the false positive rate",
-    "predictive_parity": "precision",
-}
-"""The same where those selected are not the positive ones."""
-REGRESSION_TOPICS = {
-    "demographic_parity": "the mean prediction",
-    "conditional_parity": "the mean prediction among comparable people",
-    "error_parity": "the size of the errors",
-}
+@dataclass(frozen=True)
+class CriterionWords:
+    question: str
+    """What it wants equal across groups."""
+    topic: str = ""
+    """The same in a few everyday words; none if other criteria say it all."""
+    positive_topic: str = ""
+    """The topic where those selected are not the positive ones, if that differs."""
+    in_regression: tuple[str, str] = ("", "")
+    """The question and the topic."""
 
-METHODS = {
-    "forest": "deweighted forest",
-    "neighbors": "deweighted neighbours",
-    "ridge": "deweighted ridge",
-    "fair-ridge": "fair ridge",
-    "bounded-correlation": "bounded correlation",
-    "adjusted": "adjusted model",
-    "constant": "constant model",
-    "estimator": "your model",
-}
+    def under(self, settings: Mapping[str, Any]) -> tuple[str, str]:
+        """The question and the topic, in an audit with these settings."""
+        if settings["task"] == "regression":
+            return self.in_regression
+        plain = settings["selected_means"] == "positive" or not self.positive_topic
+        return self.question, self.topic if plain else self.positive_topic
 
 
-def spoken(criterion: str) -> str:
-    return "S-correlation" if criterion == "s_correlation" else criterion.replace("_", " ")
+_SAME = ", among people with the same {given}"
+CRITERION_WORDS = {
+    "demographic_parity": CriterionWords(
+        "the share who {selected}",
+        "the share selected",
+        in_regression=("the mean prediction", "the mean prediction"),
+    ),
+    "conditional_parity": CriterionWords(
+        "the share who {selected}" + _SAME,
+        "the share selected among comparable people",
+        in_regression=(
+            "the mean prediction" + _SAME,
+            "the mean prediction among comparable people",
+        ),
+    ),
+    "equal_opportunity": CriterionWords(
+        METRICS["tpr"].meaning, "the share rightly selected", "the true positive rate"
+    ),
+    "predictive_equality": CriterionWords(
+        METRICS["fpr"].meaning, "the share wrongly selected", "the false positive rate"
+    ),
+    "equalized_odds": CriterionWords("both of the two above; the larger gap counts"),
+    "predictive_parity": CriterionWords(
+        METRICS["precision"].meaning, "how reliable a selection is", "precision"
+    ),
+    "error_parity": CriterionWords(
+        METRICS["error_rate"].meaning,
+        "the error rate",
+        in_regression=(METRICS["mae"].meaning, "the size of the errors"),
+    ),
+}
 
 
 def capital(text: str) -> str:
@@ -159,7 +158,7 @@ def members(attribute: Any, group: Any) -> str:
     return text if telling else f"those with {fmt.name(attribute)} {text}"
 
 
-class Voice:
+class Vocabulary:
     """Fills templates with an audit's labels; in a multiclass audit, for the class `label`."""
 
     def __init__(self, settings: Mapping[str, Any], label: Any = None) -> None:
@@ -201,23 +200,3 @@ def cut(settings: Mapping[str, Any], threshold: float, selected: bool = True) ->
     if selected and settings.get("selects_negative_scores"):
         return f"{'under' if higher else 'over'} {number}"
     return f"{number} or {'more' if higher else 'less'}"
-
-
-class Scales:
-    """How a trade-off's loss and unfairness are named and written."""
-
-    def __init__(self, result: Tradeoff) -> None:
-        criterion, loss = result.settings["criterion"], result.settings["loss"]
-        self.loss_term = METRICS[loss]
-        self.loss_name = self.loss_term.heading.lower().replace("brier", "Brier")
-        self.loss = partial(fmt.fixed, decimals=4) if loss == "brier" else self.loss_term.form
-        if self.loss is fmt.amount:
-            self.loss = fmt.amounts(result.candidates["loss"])
-        self.unfairness_name = f"gap in {spoken(criterion)}"
-        self.unfairness: fmt.Format = fmt.decimal
-        self.of_rates = criterion != "s_correlation" and result.settings["task"] != "regression"
-        self.loss_meaning = Voice(result.before.settings)(self.loss_term.meaning)
-        if criterion == "s_correlation":
-            self.unfairness_name = "largest S-correlation"
-        elif not self.of_rates:
-            self.unfairness = fmt.amounts(result.candidates["unfairness"])

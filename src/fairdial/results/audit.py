@@ -1,49 +1,88 @@
 """The result of an audit."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_choice, listing
+from fairdial.fairness.criteria import CRITERIA, CriterionName, ImpactGate, gates
+from fairdial.fairness.findings import DISPARITY, WITHIN
+from fairdial.fairness.metrics import ALIASES
+from fairdial.notes import Note
 from fairdial.results.base import Result
-from fairdial.stats.metrics import ALIASES, CRITERIA, GATES, IMPACT_GATES
-
-DISPARITY, WITHIN, INCONCLUSIVE = "disparity", "within tolerance", "inconclusive"
 
 
+@documented
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit(Result):
-    """Utility and unfairness by group. In a multiclass audit, `label` columns name the class."""
+    """Utility and unfairness by group, as `audit` returns them.
+
+    Each table has one figure in each row. In a multiclass audit, a `label` column names the class.
+    `plot` has the kinds "rates", "ratios", "roc", "calibration", "scores" and "thresholds".
+
+    Attributes
+    ----------
+    overall : DataFrame
+        metric, value, low, high.
+    metrics : DataFrame
+        attribute, group, metric, value, low, high, n (the rows behind the figure).
+    disparities : DataFrame
+        attribute, group, reference, metric, difference, ratio, their _low and _high, p_value.
+    criteria : DataFrame
+        attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, tolerance, finding.
+    impact : DataFrame
+        attribute, group, count, selected, rate, ratio, their _low and _high, below_four_fifths,
+        excluded, z, p_value; and reference, reference_ratio, below_min_ratio, which follow
+        `reference` and `min_ratio`. Empty without `favorable`.
+    curves : DataFrame
+        attribute, group, threshold, and the rates there with their _low and _high.
+    calibration : DataFrame
+        attribute, group, score (a bin's mean), value (its share of positives), low, high, n.
+    settings
+    notes
+
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> result = fd.audit(sensitive=["a"] * 50 + ["b"] * 50, prediction=[1] * 55 + [0] * 45)
+    >>> result.criteria[["criterion", "finding"]].values.tolist()
+    [['demographic_parity', 'disparity']]
+    >>> result.passes("demographic_parity")
+    False
+    """
 
     overall: pd.DataFrame
-    """metric, value, low, high."""
     metrics: pd.DataFrame
-    """attribute, group, metric, value, low, high, n (the rows behind the figure)."""
     disparities: pd.DataFrame
-    """attribute, group, reference, metric, difference, ratio, their _low and _high, p_value."""
     criteria: pd.DataFrame
-    """attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, finding."""
     impact: pd.DataFrame
-    """attribute, group, count, selected, rate, ratio, their _low and _high, below_four_fifths,
-    excluded, z, p_value; and reference, reference_ratio, below_min_ratio, which follow `reference`
-    and `min_ratio`. Empty without `favorable`."""
     curves: pd.DataFrame
-    """attribute, group, threshold, and the rates there with their _low and _high."""
     calibration: pd.DataFrame
-    """attribute, group, score (a bin's mean), value (its share of positives), low, high, n."""
     settings: dict[str, Any]
-    """The arguments as they were understood, defaults filled in."""
-    notes: list[str]
+    notes: list[Note]
 
+    report_folder = "audit"
     _parts = (
         *("overall", "metrics", "disparities", "criteria", "impact", "curves", "calibration"),
         *("settings", "notes"),
     )
 
     def by_group(self, *metrics: str) -> pd.DataFrame:
-        """The values of some metrics (default: all), with a row for each group."""
+        """The values of some metrics, side by side.
+
+        Parameters
+        ----------
+        metrics : str
+            Such as "selection_rate" and "tpr". By default, all.
+
+        Returns
+        -------
+        DataFrame
+            A row for each group, and a column for each metric.
+        """
         known = list(self.metrics["metric"].unique())
         wanted = [check_choice("metric", metric, known, ALIASES) for metric in metrics] or known
         keys = [key for key in ("attribute", "group", "label") if key in self.metrics]
@@ -57,22 +96,34 @@ class Audit(Result):
         values[place, columns.get_indexer(rows["metric"])] = rows["value"]
         return pd.DataFrame(values, pd.MultiIndex.from_frame(rows[keys].iloc[first]), columns)
 
-    def passes(self, criterion: str, strict: bool = False) -> bool:
-        """False if any attribute shows a disparity or, with `strict`, is inconclusive.
+    @documented
+    def passes(self, criterion: CriterionName | ImpactGate, strict: bool = False) -> bool:
+        """Whether the audit passes a gate. Passing does not show that a model is fair.
 
-        Passing does not show that a model is fair. `four_fifths` fails on any impact ratio below
-        0.8 and, with `strict`, on any whose interval reaches below it. `impact_ratio` does the same
-        for `min_ratio`, against a named `reference` or else the highest group.
+        Parameters
+        ----------
+        criterion : str
+            A criterion of the table `criteria` fails on a disparity in any attribute.
+            "four_fifths" fails on any impact ratio below 0.8. "impact_ratio" does the same for
+            `min_ratio`, against a named `reference` or else the highest group.
+        strict : bool
+            Also fail when inconclusive: if an interval reaches past the line.
+
+        Returns
+        -------
+        bool
         """
-        criterion = check_choice("criterion", criterion, GATES)
-        impact = criterion in IMPACT_GATES
+        return self._passes(check_choice("criterion", criterion, gates()), strict)
+
+    def _passes(self, criterion: str, strict: bool) -> bool:
+        impact = criterion in get_args(ImpactGate)
         if self.settings.get("misplaced_threshold") and (self.impact.empty or not impact):
             raise InputError(
                 f"{criterion} cannot be judged, as the threshold of {self.settings['threshold']:g} "
                 "does not fit the scores. See the audit's warning, and give another threshold=."
             )
         passed = (self._passes_impact if impact else self._passes_criterion)(criterion, strict)
-        plain = impact or CRITERIA[criterion].rates == ("selection_rate",)
+        plain = impact or not CRITERIA[criterion].needs_outcome
         for need, groups in self.settings.get("unjudged", {}).items():
             if passed and (need == "decision" or not plain):
                 raise InputError(

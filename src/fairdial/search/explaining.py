@@ -7,30 +7,24 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import plural, quoted
+from fairdial.fairness.metrics import LOSSES
+from fairdial.notes import warning
+from fairdial.remedies.common.validation import Candidate, Validation
 from fairdial.results.audit import Audit
-from fairdial.results.base import MISSING, WARNING
-from fairdial.search.bench import Bench, Candidate
-from fairdial.search.choice import Field, frontier
-from fairdial.stats.gauge import S_CORRELATION
+from fairdial.search.exploring import method_of
+from fairdial.search.selection import CandidateSet, frontier
+from fairdial.stats.groups import MISSING
 from fairdial.stats.people import FEWEST_PEOPLE
 
-_LOSSES = {
-    "error_rate": "error rate",
-    "brier": "Brier score",
-    "mae": "mean absolute error",
-    "mse": "mean squared error",
-}
 _BUDGETS = {"no measurable cost": None, "10%": 0.1, "25%": 0.25}
 
 
-def candidate_rows(
-    final: Field, screened: Field | None, chosen: Candidate | None
-) -> list[dict[str, Any]]:
-    """A row for each candidate: those of the final field, then those that were only screened."""
+def candidate_rows(sets: list[CandidateSet], chosen: Candidate | None) -> list[dict[str, Any]]:
+    """A row for each candidate: those measured on all the rows, then those only screened."""
+    final, *others = sets
     pairs = [(final, candidate) for candidate in [*final.candidates, final.constant]]
-    if screened is not None:
-        again = [(c.method, c.settings) for c in final.candidates]
-        pairs += [(screened, c) for c in screened.candidates if (c.method, c.settings) not in again]
+    again = [(c.method, c.settings) for c in final.candidates]
+    pairs += [(x, c) for x in others for c in x.candidates if (c.method, c.settings) not in again]
     on_frontier = frontier([candidate for _, candidate in pairs], final.allow_sensitive)
     return [
         {
@@ -42,55 +36,55 @@ def candidate_rows(
             "unfairness": c.unfairness,
             "unfairness_se": c.contrasts.unfairness_error,
             "supported_limit": c.supported,
-            "cost": field.cost(c),
+            "cost": tried.cost(c),
             "on_frontier": efficient,
             "baseline": c is final.baseline,
             "chosen": c is chosen,
             "rows": c.rows,
         }
-        for (field, c), efficient in zip(pairs, on_frontier, strict=True)
+        for (tried, c), efficient in zip(pairs, on_frontier, strict=True)
     ]
 
 
-def options_table(fields: list[Field]) -> pd.DataFrame:
+def options_table(sets: list[CandidateSet]) -> pd.DataFrame:
     """The least unfair candidate within each budget."""
     rows = []
     for budget, cost in _BUDGETS.items():
-        found = [(c, field) for field in fields if (c := field.within_cost(cost)) is not None]
+        found = [(c, tried) for tried in sets if (c := tried.within_cost(cost)) is not None]
         if found:
-            c, field = found[0] if cost is None else min(found, key=lambda pair: pair[0].unfairness)
-            rows.append((budget, c.method, c.settings, c.loss, c.unfairness, field.cost(c)))
+            c, tried = found[0] if cost is None else min(found, key=lambda pair: pair[0].unfairness)
+            rows.append((budget, c.method, c.settings, c.loss, c.unfairness, tried.cost(c)))
     return pd.DataFrame(
         rows, columns=["budget", "method", "settings", "loss", "unfairness", "cost"]
     )
 
 
 def reason(
-    bench: Bench,
-    field: Field,
+    validation: Validation,
+    tried: CandidateSet,
     chosen: Candidate | None,
     limit: float | None,
     max_cost: float | None,
 ) -> str:
-    criterion, loss = bench.goal.criterion, _LOSSES[bench.goal.loss]
-    measure = (
-        "S-correlation" if criterion == S_CORRELATION else f"{criterion.replace('_', ' ')} gap"
-    )
-    if field.advantage <= 0:
-        other = ', or compare by loss="brier"' if bench.goal.loss == "error_rate" else ""
+    criterion, loss = validation.criterion, LOSSES[validation.loss]
+    measure = criterion.title if criterion.of_ranks else f"{criterion.title} gap"
+    if tried.advantage <= 0:
+        other = ', or compare by loss="brier"' if validation.loss == "error_rate" else ""
         return (
-            f"Nothing was chosen: the baseline's {loss} ({_shown(field.baseline.loss)}) is no "
-            f"better than a constant's ({_shown(field.constant.loss)}). "
+            f"Nothing was chosen: the baseline's {loss} ({_shown(tried.baseline.loss)}) is no "
+            f"better than a constant's ({_shown(tried.constant.loss)}). "
             f"Give more telling features{other}."
         )
     if chosen is None:
-        return "Nothing was chosen: " + _refusal(bench, field, measure, limit, max_cost)
-    before, after = _shown(field.baseline.unfairness), _shown(chosen.unfairness)
+        return "Nothing was chosen: " + _refusal(validation, tried, measure, limit, max_cost)
+    before, after = _shown(tried.baseline.unfairness), _shown(chosen.unfairness)
     change = f"the {measure} goes from {before} to {after}"
-    if chosen is field.baseline:
+    if chosen is tried.baseline:
         change = f"it is the baseline itself, whose {measure} is {after}"
     if limit is not None:
-        unknown = any(grouping.size > grouping.n_known for grouping in bench.groupings)
+        unknown = any(
+            grouping.size > grouping.n_known for grouping in validation.training.groupings
+        )
         among = " among the named groups" if unknown else ""
         return (
             f"The lowest {loss} that meets the limit of {limit:,g}{among}, with a margin: {change}."
@@ -101,23 +95,27 @@ def reason(
 
 
 def _refusal(
-    bench: Bench, field: Field, measure: str, limit: float | None, max_cost: float | None
+    validation: Validation,
+    tried: CandidateSet,
+    measure: str,
+    limit: float | None,
+    max_cost: float | None,
 ) -> str:
-    nearest = field.nearest
+    nearest = tried.nearest
     if nearest is not None and nearest.objection:
         return f"no gap can be trusted, as {nearest.objection}."
     if limit is None or nearest is None or math.isinf(nearest.supported):
         return f"the {measure} is undefined for some group under every useful model."
-    if (best := field.within_limit(limit)) is not None:
+    if (best := tried.within_limit(limit)) is not None:
         return (
-            f"meeting the limit of {limit:,g} costs {field.cost(best):.1%}, which is more than "
+            f"meeting the limit of {limit:,g} costs {tried.cost(best):.1%}, which is more than "
             f"max_cost={max_cost:g}. Raise one of the two."
         )
     position, code = nearest.contrasts.binding
-    attribute = bench.attributes[position]
+    attribute = validation.attributes[position]
     who = quoted(attribute.name)
     if code >= 0:
-        size = plural((attribute.codes == code).sum(), "row")
+        size = plural(attribute.sum()[code], "row")
         who = f"the group {quoted(attribute.labels[code])} of {who} ({size})"
     return (
         f"no useful model meets the limit of {limit:,g} with a margin for chance. The smallest "
@@ -144,8 +142,10 @@ def held_out_notes(after: dict[str, float], limit: float | None, n_rows: int) ->
         return []
     if after["unfairness_low"] > limit:
         return [
-            f"{WARNING}on the set-aside rows the chosen model's unfairness is above the limit by "
-            "more than chance explains. Do not rely on the limit being met."
+            warning(
+                "on the set-aside rows the chosen model's unfairness is above the limit by "
+                "more than chance explains. Do not rely on the limit being met."
+            )
         ]
     return [
         f"On the set-aside rows the unfairness is {_shown(after['unfairness'])}, above the limit, "
@@ -182,22 +182,10 @@ def unknown_notes(audit: Audit, limit: float | None) -> list[str]:
 
 def model_notes(chosen: Candidate, classes: bool) -> list[str]:
     """What anyone who deploys the chosen model should know."""
-    doubt = [f"{WARNING}a small gap proves little here, as {chosen.objection}."]
-    return [*(doubt if chosen.objection else []), *_method_notes(chosen, classes)]
-
-
-def _method_notes(chosen: Candidate, classes: bool) -> list[str]:
+    notes = method_of(chosen).remarks(chosen, classes)
+    if chosen.objection:
+        notes.append(warning(f"a small gap proves little here, as {chosen.objection}."))
     if chosen.needs_sensitive:
-        return [
-            f"{WARNING}the chosen model needs the sensitive attributes at prediction, which some "
-            "laws forbid."
-        ]
-    if chosen.method == "neighbors":
-        return ["The chosen model holds its training rows, without the sensitive attributes."]
-    if chosen.method == "adjusted" and not chosen.plain:
-        calibration = " Its scores are no longer calibrated probabilities." if classes else ""
-        return [
-            "The chosen model needs no sensitive attribute, but acts on an estimate of "
-            f"it.{calibration}"
-        ]
-    return []
+        needs = "the chosen model needs the sensitive attributes at prediction"
+        notes.append(warning(f"{needs}, which some laws forbid."))
+    return notes

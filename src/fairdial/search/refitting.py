@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_number, listing
+from fairdial.fairness.criteria import CRITERIA
 from fairdial.stats.arrays import Array
-from fairdial.stats.gauge import STEERING_CRITERIA
 
 
 @dataclass(frozen=True)
-class _BestWithin:
+class BestWithin:
     limit: float
     score: str | None
     unfairness: str | None
@@ -46,14 +47,34 @@ class _BestWithin:
 
     def _guess(self, means: dict[str, Array]) -> list[str]:
         negated = [name for name in means if name != self.score and not (means[name] > 0).any()]
-        words = ("fair", "parity", "gap", *STEERING_CRITERIA)
+        words = ("fair", "parity", "gap", *CRITERIA)
         return [name for name in negated if any(word in name.lower() for word in words)] or negated
 
 
+@documented
 def best_within(limit: float, *, score: str | None = None, unfairness: str | None = None) -> Any:
     """A `refit=` rule: the best mean score whose mean unfairness is within the limit.
 
-    `score` and `unfairness` are keys of the search's `scoring` dict, needed only where it cannot
-    be told which is which. If no candidate is within the limit, the search fails and says so.
+    If no candidate is within the limit, the search fails and says so.
+
+    Parameters
+    ----------
+    limit : float
+        The most unfairness allowed.
+    score : str
+        The key of the utility in the search's `scoring` dict, if that cannot be told otherwise.
+    unfairness : str
+        Likewise, the key of the scorer from `make_scorer`.
+
+    Returns
+    -------
+    callable
+        For `refit=`. It takes the search's `cv_results_`, and gives the chosen position.
+
+    Examples
+    --------
+    >>> import fairdial as fd
+    >>> fd.best_within(0.1)({"mean_test_auc": [0.9, 0.8], "mean_test_gap": [-0.2, -0.05]})
+    1
     """
-    return _BestWithin(check_number("limit", limit, 0), score, unfairness)
+    return BestWithin(check_number("limit", limit, 0), score, unfairness)

@@ -1,19 +1,20 @@
 """From the user's table to the search's rows and the rows that are set aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairdial.auditing.proxies import feature_names
+from fairdial.auditing.proxies.hunt import feature_names
 from fairdial.errors import InputError, check_choice, plural, quoted
-from fairdial.remedies.training import Training, read_training
+from fairdial.fairness.metrics import TASKS
+from fairdial.remedies.common.training import Training, read_training
 from fairdial.stats.arrays import Array
-from fairdial.stats.folds import deal
-from fairdial.stats.metrics import TASKS
+from fairdial.stats.folds import assign_folds
+from fairdial.stats.groups import Grouping
 from fairdial.tables.encoder import learn_features
-from fairdial.tables.groups import Grouping, as_groupings
+from fairdial.tables.groups import as_groupings
 from fairdial.tables.labels import outcome_task
 from fairdial.tables.screening import refuse_leaks
 from fairdial.tables.selection import select_features
@@ -132,7 +133,10 @@ def split(
     )
     if features is None:
         refuse_leaks(training.leaks)
-    return Split(training, search, aside, [*table.notes, *notes])
+    # The search and its final audit must cut a continuous attribute alike.
+    return Split(
+        replace(training, groupings=search.groupings), search, aside, [*table.notes, *notes]
+    )
 
 
 def _quarters(
@@ -144,7 +148,7 @@ def _quarters(
             f"The search needs {FEWEST_PERSONS} different people, and person= has "
             f"{person.max() + 1}. Name a column with more values."
         )
-    fold = deal([outcome, *groups], 4, np.random.default_rng(seed), person)
+    fold = assign_folds([outcome, *groups], 4, np.random.default_rng(seed), person)
     for codes in [*groups, outcome] if classes else groups:
         # No model could be asked about a group or class that only the set-aside rows hold.
         lone = ~np.isin(codes, codes[fold > 0])

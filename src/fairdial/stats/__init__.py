@@ -1,1 +1,1 @@
-"""Arrays in, arrays out."""
+"""Intervals, tests, ranks and weights: arrays in, arrays out."""

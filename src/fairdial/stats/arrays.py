@@ -46,3 +46,8 @@ def quantiles(values: Array, shares: ArrayLike, weight: Array | None = None) -> 
     # The margin keeps an exact share from slipping to the next value when weights are rescaled.
     wanted = np.asarray(shares) * cumulative[-1] * (1 - 1e-12)
     return ordered[np.searchsorted(cumulative, wanted)]
+
+
+def rounded(value: float) -> float:
+    """To two significant digits."""
+    return float(f"{value:.2g}")

@@ -83,20 +83,15 @@ class Target:
         weight, person = (None if x is None else x[rows] for x in (self.weight, self.person))
         return replace(self, values=self.values[rows], weight=weight, person=person)
 
-    def facing(self, positive: int) -> "Target":
-        """With the positive one of two classes as class 1."""
-        return self if positive else replace(self, values=1 - self.values)
 
-
-def facing(outputs: Array, positive: int) -> Array:
-    """The positive class's share from the second class's, or the other way round."""
-    # Rounding lets 1 − 0.8 reach a threshold of 0.2.
-    return outputs if positive else np.round(1 - outputs, 15)
+def complement(shares: Array) -> Array:
+    """The other class's shares. Rounding lets 1 − 0.8 reach a threshold of 0.2."""
+    return np.round(1 - shares, 15)
 
 
 def class_shares(outputs: Array) -> Array:
     """Outputs as a column for each class."""
-    return outputs if outputs.shape[1] > 1 else np.hstack([facing(outputs, 0), outputs])
+    return outputs if outputs.shape[1] > 1 else np.hstack([complement(outputs), outputs])
 
 
 def require_finite(outputs: Array) -> Array:

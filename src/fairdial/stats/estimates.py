@@ -1,6 +1,6 @@
 """Figures with their uncertainty, one for each group, and comparisons between them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,6 @@ from scipy import special
 from fairdial.stats import intervals
 from fairdial.stats.arrays import Array, divide, sum_by
 from fairdial.stats.intervals import Bounded
-from fairdial.stats.metrics import JACCARD, Rate
 from fairdial.stats.significance import normal_p, rate_p, standardised
 from fairdial.stats.weights import Weights, effective_size
 
@@ -51,21 +50,6 @@ def binomial(rate: Array, n: Array, size: Array, confidence: float) -> Estimate:
     """A rate with Wilson's interval."""
     low, high = intervals.wilson(rate, size, confidence)
     return Estimate("rate", rate, low, high, divide(rate * (1 - rate), size), n, size)
-
-
-def rate(cells: Array, formula: Rate, confidence: float) -> Estimate:
-    """A rate from a tally of confusion cells, of shape (3, ..., 4)."""
-    among = sum(cells[..., cell] for cell in formula.among)
-    hits = sum(cells[1, ..., cell] for cell in formula.hits)
-    among = np.asarray(among)
-    return binomial(divide(hits, among[1]), among[0], effective_size(among), confidence)
-
-
-def f1(cells: Array, confidence: float) -> Estimate:
-    jaccard = rate(cells, JACCARD, confidence)
-    value, low, high = (2 * j / (1 + j) for j in jaccard.bounded)
-    variance = jaccard.variance * 4 / (1 + jaccard.value) ** 4
-    return replace(jaccard, kind="f1", value=value, low=low, high=high, variance=variance)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from fairdial.stats.arrays import Array, sum_by
 
 
-def deal(
+def assign_folds(
     strata: Sequence[Array], n_folds: int, rng: np.random.Generator, person: Array | None = None
 ) -> Array:
     """Each row's fold, dealt in turn to the rows sorted by `strata`, the last of them first.
@@ -18,7 +18,7 @@ def deal(
         person = np.unique(person, return_inverse=True)[1]
         sizes = sum_by(person, 0)
         means = [sum_by(person, 0, stratum) / sizes for stratum in strata]
-        return deal([sizes, *means], n_folds, rng)[person]
+        return assign_folds([sizes, *means], n_folds, rng)[person]
     n = len(strata[0])
     fold = np.empty(n, np.intp)
     # Each round is dealt in its own order, so that no fold always gets the lowest of a round.
@@ -30,7 +30,7 @@ def deal(
 def random_folds(
     n_rows: int, n_folds: int, rng: np.random.Generator, person: Array | None = None
 ) -> Array:
-    """`deal` without strata."""
+    """`assign_folds` without strata."""
     if person is None:
         return rng.permutation(n_rows) % n_folds
     people, person = np.unique(person, return_inverse=True)

@@ -1,1 +1,1 @@
-"""Files and frames to validated, coded arrays."""
+"""Frames to checked, coded arrays."""

@@ -8,8 +8,8 @@ import pandas as pd
 from fairdial.errors import quoted
 from fairdial.stats.arrays import Array, sample_rows
 from fairdial.stats.columns import Columns
+from fairdial.stats.groups import Grouping
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import Grouping
 from fairdial.tables.screening import FEWEST_SCREENED
 from fairdial.tables.values import FEW_VALUES
 

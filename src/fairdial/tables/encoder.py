@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, quoted
-from fairdial.results.base import MISSING
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
+from fairdial.stats.groups import MISSING
 from fairdial.tables.labels import as_labels, positions
 from fairdial.tables.table import Table
 from fairdial.tables.values import Kind, as_numbers, kind_of
 
 
 @dataclass(frozen=True)
-class Usual:
+class TrainingProfile:
     """What a feature was like in training. `shift` works it out, and compares new rows with it."""
 
     filled: float
@@ -40,7 +40,7 @@ class Feature:
     kind: Kind
     levels: tuple[Any, ...] = ()
     """A category's labels. Missing is the last of them if the training rows had any."""
-    usual: Usual | None = None
+    profile: TrainingProfile | None = None
 
     def known(self, coded: Array) -> Array:
         """A coded column as floats, with NaN for missing in a category too."""
@@ -56,7 +56,7 @@ class Feature:
             codes = positions([*labels.levels, *gaps], self.levels)
             return np.array(codes, np.int32).take(labels.codes)
         kind = kind_of(series)
-        if kind == "category" and self.usual is not None and self.usual.flags:
+        if kind == "category" and self.profile is not None and self.profile.flags:
             labels = as_labels(series)
             if -1 not in (flags := positions(labels.levels, [0, 1])):
                 return np.array([*flags, np.nan]).take(labels.codes)

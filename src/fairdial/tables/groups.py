@@ -1,17 +1,18 @@
 """Sensitive attributes and confounders as numbered groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, check_whole, listing, plural, quoted
-from fairdial.results.base import MISSING, WARNING
+from fairdial.notes import warning
 from fairdial.stats.arrays import Array, quantiles, sum_by
-from fairdial.tables.cells.spelling import merged
+from fairdial.stats.groups import MISSING, Grouping
 from fairdial.tables.labels import as_labels, label_key
+from fairdial.tables.spelling import merged
 from fairdial.tables.table import find_name
 from fairdial.tables.unknown import unknown_among, unknown_notes, without_unknown
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
@@ -22,32 +23,6 @@ CONFOUNDER_BINS = 10
 JOINER = " × "
 
 Bins = int | Sequence[float]
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """The group of each row. People of unknown group, if any, form the last one."""
-
-    name: Any
-    codes: Array
-    """Shape (rows,): positions in `labels`."""
-    labels: list[Any]
-    n_known: int
-    """The number of groups without the unknown one."""
-    values: Array | None = None
-    """The numbers of a continuous attribute, of which the groups are bins."""
-    unknown: Sequence[Any] = ()
-    """The labels that were taken to mean no group."""
-    notes: Sequence[str] = ()
-
-    @property
-    def size(self) -> int:
-        return len(self.labels)
-
-    def take(self, rows: Array | slice) -> "Grouping":
-        """The same groups for some of the rows."""
-        values = None if self.values is None else self.values[rows]
-        return replace(self, codes=self.codes[rows], values=values)
 
 
 def as_grouping(
@@ -105,8 +80,10 @@ def grouping_notes(groupings: Sequence[Grouping], unknown: Any) -> list[str]:
     for grouping in groupings if unknown is None else ():
         if doubtful := [x for x in grouping.labels if label_key(x) in ("na", "n/a")]:
             notes.append(
-                f"{WARNING}{listing(doubtful)} is a group of {quoted(grouping.name)} here. If it "
-                "means not known, name it in unknown= or, when reading a file, in missing=."
+                warning(
+                    f"{listing(doubtful)} is a group of {quoted(grouping.name)} here. If it "
+                    "means not known, name it in unknown= or, when reading a file, in missing=."
+                )
             )
     return notes + unknown_notes({g.name: g.unknown for g in groupings}, unknown)
 

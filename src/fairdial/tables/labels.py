@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, listing, quoted, suggestion
-from fairdial.results.base import MISSING
+from fairdial.fairness.metrics import Task
 from fairdial.stats.arrays import Array
-from fairdial.stats.metrics import Task
+from fairdial.stats.groups import MISSING
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 MAX_CLASSES = 100

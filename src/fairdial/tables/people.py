@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, plural, quoted
-from fairdial.results.base import WARNING
+from fairdial.notes import warning
 from fairdial.stats.arrays import Array, sample_rows
 from fairdial.stats.columns import Columns
+from fairdial.stats.groups import Grouping
 from fairdial.stats.people import FEWEST_PEOPLE
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import Grouping
 from fairdial.tables.labels import as_labels
 from fairdial.tables.screening import (
     FEWEST_SCREENED,
@@ -96,8 +96,10 @@ def find_people(
             else "Until then it stays a feature, as it may be a measurement."
         )
         notes.append(
-            f"{WARNING}{quoted(name)} looks like a repeated identifier, so rows that share it were "
-            f"taken as one person's. Name the column of people with person=. {otherwise}"
+            warning(
+                f"{quoted(name)} looks like a repeated identifier, so rows that share it were "
+                f"taken as one person's. Name the column of people with person=. {otherwise}"
+            )
         )
         return People(suspects[name][0], identifiers, notes)
     arrays = [

@@ -11,8 +11,8 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.people import FEWEST_PEOPLE, count_people
 from fairdial.stats.scaling import standardising
-from fairdial.tables.cells.spelling import spelling_key
 from fairdial.tables.encoder import Feature
+from fairdial.tables.spelling import spelling_key
 
 _PROBED = 100
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')

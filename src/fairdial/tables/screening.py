@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, listing, quoted
-from fairdial.results.base import MISSING, WARNING
+from fairdial.notes import warning
 from fairdial.stats.arrays import Array, divide, run_starts, sum_by
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.groups import MISSING
 from fairdial.stats.people import crossed
 from fairdial.tables.encoder import Feature
 from fairdial.tables.values import FEW_VALUES
@@ -118,8 +119,8 @@ def find_leaks(features: Sequence[Feature], columns: Columns, target: Target) ->
 
 
 def leak_notes(leaks: Sequence[Hashable]) -> list[str]:
-    note = (
-        f"{WARNING}{listing(leaks)} all but equals the outcome. If it is not known when decisions "
+    note = warning(
+        f"{listing(leaks)} all but equals the outcome. If it is not known when decisions "
         "are made, leave it out: with it, every figure is too good."
     )
     return [note] if leaks else []

@@ -8,9 +8,9 @@ import pandas as pd
 from fairdial.errors import listing
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
+from fairdial.stats.groups import Grouping
 from fairdial.tables.copies import find_copies
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import Grouping
 from fairdial.tables.people import People, find_people
 from fairdial.tables.screening import find_identifiers
 

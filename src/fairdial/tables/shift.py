@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairdial.errors import plural, quoted
-from fairdial.results.base import MISSING
-from fairdial.stats.arrays import Array
+from fairdial.stats.arrays import Array, rounded
 from fairdial.stats.columns import Columns
+from fairdial.stats.groups import MISSING
 from fairdial.stats.people import FEWEST_PEOPLE
-from fairdial.tables.encoder import Feature, Usual
+from fairdial.tables.encoder import Feature, TrainingProfile
 from fairdial.tables.labels import as_labels
 from fairdial.tables.table import Table
 
@@ -34,11 +34,11 @@ class Finding:
     level: int
 
 
-def with_usual(feature: Feature, coded: Array) -> Feature:
+def with_profile(feature: Feature, coded: Array) -> Feature:
     """The feature with what is usual in its training rows, rounded so that it is nobody's own."""
     values = feature.known(coded[:: len(coded) // _SAMPLED + 1])
     known = values[~np.isnan(values)]
-    usual = Usual(filled=math.floor(100 * len(known) / len(values)) / 100)
+    usual = TrainingProfile(filled=math.floor(100 * len(known) / len(values)) / 100)
     if feature.kind == "date" and len(known):
         first, last = known.min() // _MONTH, known.max() // _MONTH + 1
         usual = replace(usual, bounds=(float(first * _MONTH), float(last * _MONTH)))
@@ -47,9 +47,9 @@ def with_usual(feature: Feature, coded: Array) -> Feature:
         sizes = np.sort(np.abs(known[known != 0]))
         if len(sizes) >= FEWEST_PEOPLE:
             low, middle, high = (sizes[int(q * len(sizes))] for q in (_TAIL, 0.5, 1 - _TAIL))
-            bounds = _rounded(min(low, middle / _FACTOR)), _rounded(max(high, middle * _FACTOR))
-            usual = replace(usual, size=_rounded(middle), bounds=bounds, span=_span(known))
-    return replace(feature, usual=usual)
+            bounds = rounded(min(low, middle / _FACTOR)), rounded(max(high, middle * _FACTOR))
+            usual = replace(usual, size=rounded(middle), bounds=bounds, span=_span(known))
+    return replace(feature, profile=usual)
 
 
 def _span(values: Array) -> tuple[float, float] | None:
@@ -59,10 +59,6 @@ def _span(values: Array) -> tuple[float, float] | None:
         return None
     digits = 1 - math.floor(math.log10(high - low))
     return round(low - 10.0**-digits, digits), round(high + 10.0**-digits, digits)
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.2g}")
 
 
 class Shift:
@@ -90,7 +86,7 @@ class Shift:
                     self._blank[j] += np.count_nonzero(labels.codes < 0)
                 continue
             self._blank[j] += np.count_nonzero(np.isnan(array))
-            if (usual := feature.usual) is not None and usual.bounds is not None:
+            if (usual := feature.profile) is not None and usual.bounds is not None:
                 values = array[::step]
                 values = values[~np.isnan(values)]
                 sizes = values if feature.kind == "date" else np.abs(values[values != 0])
@@ -107,9 +103,9 @@ class Shift:
         return [finding for finding in found if finding]
 
     def _blanks(self, j: int, feature: Feature) -> Finding | None:
-        if feature.usual is None or not self.n_rows:
+        if feature.profile is None or not self.n_rows:
             return None
-        filled, blank = feature.usual.filled, self._blank[j] / self.n_rows
+        filled, blank = feature.profile.filled, self._blank[j] / self.n_rows
         gone = min(filled, blank) >= _NEARLY_ALWAYS
         if not gone and (
             self.n_rows < _FEWEST_TELLING or 2 * (1 - blank) >= filled or filled < 0.5
@@ -132,7 +128,7 @@ class Shift:
 
     def _scale(self, j: int, feature: Feature) -> Finding | None:
         name, (below, above, sized) = quoted(feature.name), self._sizes[j]
-        if feature.usual is None or 2 * max(below, above) <= sized:
+        if feature.profile is None or 2 * max(below, above) <= sized:
             return None
         if feature.kind == "date":
             side = "later" if above > below else "earlier"
@@ -140,13 +136,13 @@ class Shift:
         return Finding(
             f"{name} is on another scale: most of its numbers are far "
             f"{'larger' if above > below else 'smaller'} than in training, where a typical one was "
-            f"{feature.usual.size:,.10g}. Check its units, percent signs and decimal mark.",
+            f"{feature.profile.size:,.10g}. Check its units, percent signs and decimal mark.",
             GRAVE if self.n_rows >= FEWEST_ROWS and sized >= FEWEST_PEOPLE else DOUBTFUL,
         )
 
     def _place(self, j: int, feature: Feature) -> Finding | None:
         below, above, known = self._values[j]
-        span = feature.usual and feature.usual.span
+        span = feature.profile and feature.profile.span
         if not span or known < _FEWEST_TELLING or 3 * max(below, above) <= known:
             return None
         return Finding(

@@ -25,7 +25,7 @@ def matching_names(name: Hashable, names: Sequence[Hashable]) -> list[Hashable]:
     """The names equal to `name`, or failing that, those that differ only in how they are typed."""
     exact = [other for other in names if other == name]
     key = name_key(name)
-    keys = [key, *[f"column{key}"] * (isinstance(name, str) and key.isdecimal())]
+    keys = [key, f"column{key}"] if isinstance(name, str) and key.isdecimal() else [key]
     loose = ([other for other in names if name_key(other) == each] for each in keys)
     return exact or next(filter(None, loose), [])
 

@@ -1,34 +1,17 @@
 """Each result's plots, on Matplotlib axes."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 from matplotlib.axes import Axes
 
 from fairdial.errors import InputError, check_choice, listing, quoted
-from fairdial.report.plots import curves, groups, proxies, remedies
 from fairdial.report.plots.style import WIDTH, Canvas
-from fairdial.results.base import Result
-
-KINDS: dict[str, dict[str, Callable[..., Axes]]] = {
-    "Audit": {
-        "rates": groups.rates,
-        "ratios": groups.ratios,
-        "roc": curves.roc,
-        "calibration": curves.calibration,
-        "scores": curves.scores,
-        "thresholds": curves.thresholds,
-    },
-    "Proxies": {"heatmap": proxies.heatmap, "ranking": proxies.ranking},
-    "Tradeoff": {"frontier": remedies.frontier, "comparison": groups.comparison},
-    "CoefficientPath": {"coefficients": remedies.coefficients},
-}
-"""By type of result; the first kind is the default."""
+from fairdial.report.reported import Reported, plot_kinds
 
 
 def plot(
-    result: Result,
+    result: Reported,
     kind: str | None = None,
     metric: str | None = None,
     ax: Axes | None = None,
@@ -46,9 +29,9 @@ def plot(
     return draw(result, kind, canvas, metric=metric, **options)
 
 
-def draw(result: Result, kind: str | None, canvas: Canvas, **options: Any) -> Axes:
+def draw(result: Reported, kind: str | None, canvas: Canvas, **options: Any) -> Axes:
     """`plot`, on the axes that `canvas` gives once the arguments have proved sound."""
-    kinds = KINDS[type(result).__name__]
+    kinds = plot_kinds(result)
     kind = next(iter(kinds)) if kind is None else check_choice("kind", kind, kinds)
     options = {name: value for name, value in options.items() if value is not None}
     taken = list(inspect.signature(kinds[kind]).parameters)[2:]

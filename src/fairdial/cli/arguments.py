@@ -1,0 +1,57 @@
+"""The options that a command was given, on their way to the library."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from fairdial.files.reader import File
+
+T = TypeVar("T")
+
+
+class Arguments:
+    """A command's options by name, without those that were not given."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.left = {name: value for name, value in options.items() if value is not None}
+        """Those that `take` has not taken: the library call's own."""
+        self._all = dict(self.left)
+
+    def __getitem__(self, name: str) -> Any:
+        """An option's value, taken or not; None if it was not given."""
+        return self._all.get(name)
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        return {name: self._all[name] for name in names if name in self._all}
+
+    def take(self, *names: str) -> dict[str, Any]:
+        return {name: self.left.pop(name) for name in names if name in self.left}
+
+    def take_as(self, kind: type[T]) -> T:
+        """A dataclass, from the options named as its fields."""
+        return kind(**self.take(*(field.name for field in fields(kind))))  # type: ignore[arg-type]
+
+    def parse(self, **parsers: Callable[[Any], Any]) -> None:
+        """Replace the text of these options, where given, by what it stands for."""
+        self.left |= {name: parse(self[name]) for name, parse in parsers.items() if self[name]}
+
+    def take_file(self) -> "File":
+        from fairdial.files.reader import File
+
+        self.left["header"] = not self.left.pop("no_header", False)
+        return self.take_as(File)
+
+    def read(self, file: "File") -> Any:
+        """The table that a model is fitted to: all of it, unless the features are named."""
+        roles = ("sensitive", "outcome", "features", "proxies", "given", "sample_weight", "person")
+        self.left |= self.pick("categorical")
+        return file.read(self.pick(*roles), others="features" not in self._all)
+
+    def load_estimator(self) -> None:
+        """Replace the path in `estimator` by the model in that file."""
+        trusted = self.take("trust").get("trust", [])
+        if "estimator" in self.left:
+            from fairdial.model_files.saving import load_model
+
+            self.left["estimator"] = load_model(self.left["estimator"], trusted=trusted)

@@ -1,0 +1,1 @@
+"""Metrics, criteria, limits and the decision rule."""

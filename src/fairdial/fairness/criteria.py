@@ -1,0 +1,213 @@
+"""The criteria of fairness. Audits, scorers, remedies and the search all read these."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Literal, get_args
+
+import numpy as np
+
+from fairdial.errors import InputError, check_choice, quoted
+from fairdial.fairness.conditional import Stratified
+from fairdial.fairness.correlation import numeric_correlation
+from fairdial.fairness.measures import Sums
+from fairdial.fairness.metrics import RATES, Rate, Task
+from fairdial.fairness.views import View
+from fairdial.stats.arrays import Array, divide
+from fairdial.stats.groups import Grouping
+from fairdial.stats.scaling import standardising
+
+Contrast = tuple[Array, Array, Array]
+"""Figures that should be 0, their variances, and for each the less precise group's code."""
+LinearForm = tuple[Array, Array]
+"""A (figures, rows) matrix that averages the outputs, and a (contrasts, figures) one."""
+_TAU_PER_CORRELATION = 0.8
+"""Roughly, for the scores of models."""
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """That some metrics be equal across groups. Its gap is the largest difference of any two."""
+
+    name: str
+    rates: tuple[str, ...] = ()
+    mean: str | None = None
+    """What stands in for the rates in regression."""
+
+    conditional: ClassVar[bool] = False
+    """Whether it compares people within the strata of confounders."""
+    of_ranks: ClassVar[bool] = False
+    """Whether it is about the order of the scores, and so needs no decisions and has no unit."""
+
+    def metrics(self, task: Task) -> tuple[str, ...]:
+        """Those that an audit compares for it."""
+        if task == "regression":
+            return (self.mean,) if self.mean else ()
+        return self.rates
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ")
+
+    @property
+    def needs_outcome(self) -> bool:
+        return any(RATES[rate].needs_outcome for rate in self.rates)
+
+    @property
+    def needs(self) -> str:
+        """What an audit has to be given."""
+        needs = "decisions (prediction=, or score= with threshold=)"
+        if self.needs_outcome:
+            needs = f"an outcome={'' if self.mean else ' of classes'} and {needs}"
+        return f"confounders in given= and {needs}" if self.conditional else needs
+
+    @property
+    def outcomes(self) -> list[int | None]:
+        """The outcomes among which it compares; None stands for everyone."""
+        return [RATES[rate].outcome for rate in self.rates] or [None]
+
+    @property
+    def counts_decisions(self) -> bool:
+        """Whether its figures are means of the model's outputs, and not of its errors."""
+        return all(RATES[rate].counts_decisions for rate in self.rates)
+
+    @property
+    def linear(self) -> bool:
+        """Whether it has a `linear_form`, which a remedy needs to aim at a limit."""
+        return self.counts_decisions and not self.conditional
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether its gap is the same whichever class is positive, which turns cell c to 3 − c."""
+
+        def parts(rate: Rate, turn: int) -> frozenset[frozenset[int]]:
+            hits, among = (frozenset(abs(turn - c) for c in x) for x in (rate.hits, rate.among))
+            return frozenset([hits, among - hits])
+
+        plain, turned = ({parts(RATES[rate], turn) for rate in self.rates} for turn in (0, 3))
+        return plain == turned
+
+    def contrasts(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Contrast]:
+        """For each metric, the difference of each pair of steering groups."""
+        metrics = self.metrics("regression" if view.regression else "binary")
+        sums = Sums.of(view, grouping, 0.95, metrics)
+        for metric in metrics:
+            groups = grouping.steering
+            found = sums.estimate(metric).take(groups)
+            value, variance = found.value, found.variance
+            if not view.regression:
+                # One more hit and miss keep a rate of 0 or 1 from claiming to be certain.
+                eased = (value * found.size + 1) / (found.size + 2)
+                variance = divide(eased * (1 - eased), found.size)
+                # A group without the outcome has no such rate under any model, which is an
+                # objection. One that a model never selects has no precision through its doing.
+                kept = (found.n > 0) | RATES[metric].among_one_decision
+                value, variance, groups = value[kept], variance[kept], groups[kept]
+            i, j = _pairs(len(groups))
+            vaguer = np.where(np.isnan(value[i]) | (variance[i] > variance[j]), i, j)
+            yield value[i] - value[j], variance[i] + variance[j], groups[vaguer]
+
+    def linear_form(
+        self, grouping: Grouping, outcome: Array, weight: Array, deviation: float
+    ) -> Iterator[LinearForm]:
+        """`contrasts` as linear in the decisions or scores, which have this standard deviation."""
+        for concerned in self.outcomes:
+            among = weight if concerned is None else weight * (outcome == concerned)
+            shares = [x for g in grouping.steering if (x := among * (grouping.codes == g)).any()]
+            averages = np.reshape([x / x.sum() for x in shares], (-1, len(weight)))
+            i, j = _pairs(len(shares))
+            yield averages, np.eye(len(shares))[i] - np.eye(len(shares))[j]
+
+
+def _pairs(n_groups: int) -> tuple[Array, ...]:
+    return np.triu_indices(n_groups, 1)
+
+
+class _Conditional(Criterion):
+    conditional = True
+
+    def contrasts(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Contrast]:
+        assert strata is not None
+        groups = grouping.steering
+        for metric in self.metrics("regression" if view.regression else "binary"):
+            pairs = Stratified(view, metric, grouping, strata, 0.95).pairs(groups)
+            for k, (first, second) in enumerate((pair.first, pair.second) for pair in pairs):
+                vaguer = np.where(first.n < second.n, groups[k], groups[k + 1 :])
+                yield first.value - second.value, first.variance + second.variance, vaguer
+
+
+class _Correlation(Criterion):
+    """That Kendall's tau of the scores with each group be 0. Its gap is the largest in size."""
+
+    of_ranks, title = True, "S-correlation"
+
+    def _groups(self, grouping: Grouping) -> Array:
+        """Those whose taus differ: of just two, one is the other's negative. −1 is a number."""
+        if grouping.values is not None:
+            return np.array([-1])
+        return grouping.steering[:1] if grouping.size == 2 else grouping.steering
+
+    def contrasts(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Contrast]:
+        groups = self._groups(grouping)
+        tau = numeric_correlation(np.asarray(view.score), view.ranked, grouping, 0.95).take(groups)
+        # A constant score has no tau, and treats everyone alike.
+        yield np.nan_to_num(tau.value), np.nan_to_num(tau.variance), groups
+
+    def linear_form(
+        self, grouping: Grouping, outcome: Array, weight: Array, deviation: float
+    ) -> Iterator[LinearForm]:
+        """Pearson's correlation stands in for tau."""
+        for group in self._groups(grouping):
+            values = 1.0 * (grouping.codes == group) if grouping.values is None else grouping.values
+            centre, factor = standardising(values, weight)
+            factor *= _TAU_PER_CORRELATION / deviation
+            yield np.nan_to_num((values - centre) * factor)[None] * weight, np.ones((1, 1))
+
+
+CriterionName = Literal[
+    "s_correlation",
+    "demographic_parity",
+    "conditional_parity",
+    "equal_opportunity",
+    "predictive_equality",
+    "equalized_odds",
+    "predictive_parity",
+    "error_parity",
+]
+CRITERIA = {
+    criterion.name: criterion
+    for criterion in (
+        _Correlation("s_correlation"),
+        Criterion("demographic_parity", ("selection_rate",), "mean_prediction"),
+        _Conditional("conditional_parity", ("selection_rate",), "mean_prediction"),
+        Criterion("equal_opportunity", ("tpr",)),
+        Criterion("predictive_equality", ("fpr",)),
+        Criterion("equalized_odds", ("tpr", "fpr")),
+        Criterion("predictive_parity", ("precision",)),
+        Criterion("error_parity", ("error_rate",), "mae"),
+    )
+}
+ImpactGate = Literal["four_fifths", "impact_ratio"]
+
+
+def gates() -> list[str]:
+    """What an audit can pass or fail."""
+    return [*(name for name, each in CRITERIA.items() if each.rates), *get_args(ImpactGate)]
+
+
+def find_criterion(name: str, classes: bool = True) -> Criterion:
+    """The criterion of this name, if it suits an outcome of `classes` or else of numbers."""
+    criterion = CRITERIA[check_choice("criterion", name, CRITERIA)]
+    *others, last = (key for key, each in CRITERIA.items() if each.mean or each.of_ranks)
+    if not classes and criterion.name not in (*others, last):
+        raise InputError(
+            f"criterion={quoted(criterion.name)} needs an outcome of classes. For a number, use "
+            f"{', '.join(others)} or {last}."
+        )
+    return criterion
+
+
+def check_given(criterion: Criterion, given: object) -> None:
+    if criterion.conditional != (given is not None):
+        raise InputError(
+            'given= and criterion="conditional_parity" go together. Give both, or neither.'
+        )

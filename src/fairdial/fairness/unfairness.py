@@ -1,0 +1,134 @@
+"""A model's unfairness as one number, for whatever has to steer by it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy import linalg
+
+from fairdial.errors import plural, quoted
+from fairdial.fairness.criteria import Criterion
+from fairdial.fairness.limits import Contrasts
+from fairdial.fairness.metrics import RATES
+from fairdial.fairness.views import View
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Target
+from fairdial.stats.groups import Grouping
+from fairdial.stats.people import audited_quantities, clustered, crossed
+from fairdial.stats.weights import Weights
+
+
+@dataclass(frozen=True)
+class Unfairness:
+    """Measures one criterion on fixed rows. In a binary `target`, class 1 is the positive one."""
+
+    criterion: Criterion
+    attributes: Sequence[Grouping]
+    target: Target
+    strata: Array | None = None
+
+    @cached_property
+    def _actual(self) -> Array:
+        """Shape (outputs, rows): the outcome, or whether it is each class."""
+        return np.array(self.target.matrix().T, bool if self.target.n_classes else float, order="C")
+
+    @cached_property
+    def _clusters(self) -> list[Array | None]:
+        """For each attribute, the sets of one person's rows that enter the same figure.
+
+        A clinic may span groups, and a rate may be among one outcome.
+        """
+        person = self.target.person
+        if person is None:
+            return [None] * len(self.attributes)
+        found = [crossed(person, a.codes) if a.values is None else person for a in self.attributes]
+        if self.target.n_classes == 2 and None not in self.criterion.outcomes:
+            return [crossed(clusters, self.target.values) for clusters in found]
+        return list(found)
+
+    def read(self, scores: Array, decisions: Array | None) -> Contrasts:
+        """Both have the shape (rows, outputs); there are no decisions in regression."""
+        found = [(np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
+        for position, attribute in enumerate(self.attributes):
+            outputs = scores if decisions is None or not self.on_decisions else decisions
+            quantities: Iterable[Array] = outputs.T
+            if not self.criterion.counts_decisions:
+                quantities = audited_quantities(self.target, scores, decisions)
+            weights = clustered(self.target.weight, self._clusters[position], quantities)
+            for view in self._views(scores, decisions, weights):
+                for value, variance, group in self.criterion.contrasts(
+                    view, attribute, self.strata
+                ):
+                    found.append((value, np.sqrt(variance), np.full(len(value), position), group))
+        value, error, owner, group = map(np.concatenate, zip(*found, strict=True))
+        return Contrasts(value, error, owner, group)
+
+    def _views(self, scores: Array, decisions: Array | None, weights: Weights) -> Iterator[View]:
+        if decisions is None:
+            for actual, score in zip(self._actual, scores.T, strict=True):
+                yield View(actual, None, score, weights=weights, regression=True)
+        elif any(RATES[rate].across_classes for rate in self.criterion.rates):
+            # Any class wrong is one error: a false positive against an outcome of "none".
+            wrong = (self._actual != decisions.T).any(axis=0)
+            yield View(np.zeros_like(wrong), wrong, weights=weights)
+        else:
+            for actual, decision, score in zip(self._actual, decisions.T, scores.T, strict=True):
+                yield View(actual, decision, score, weights=weights)
+
+    def linear_form(self, weight: Array, deviation: float) -> tuple[Array, Array]:
+        """`Criterion.linear_form` of all the attributes together, in the order of `read`."""
+        forms = [
+            form
+            for attribute in self.attributes
+            for form in self.criterion.linear_form(attribute, self.target.values, weight, deviation)
+        ]
+        averages = np.vstack([np.zeros((0, len(weight))), *(form[0] for form in forms)])
+        return averages, linalg.block_diag(*(form[1] for form in forms), np.zeros((0, 0)))
+
+    @property
+    def on_decisions(self) -> bool:
+        return bool(self.target.n_classes) and not self.criterion.of_ranks
+
+    def objection(self, decisions: Array | None, least: float) -> str | None:
+        """Why a small gap in these decisions would prove nothing, if it would."""
+        return self.undefined_rate or self.one_sided(decisions, least)
+
+    def one_sided(self, decisions: Array | None, least: float) -> str | None:
+        """The objection if fewer than `least` people are selected, or are not."""
+        if not self.on_decisions or decisions is None:
+            return None
+        weight = self.target.weight if self.target.counted else None
+        weight = np.ones(len(decisions)) if weight is None else weight
+        counts, everyone = weight @ decisions, np.sum(weight)
+        if decisions.shape[1] > 1:
+            fewest, what = everyone - counts.max(), "gives all but {} the same class"
+        elif counts[0] <= everyone / 2:
+            fewest, what = counts[0], "selects {}"
+        else:
+            fewest, what = everyone - counts[0], "selects all but {}"
+        if fewest >= least and fewest > 0:
+            return None
+        return (
+            f"the model {what.format(plural(fewest, 'row'))} of {everyone:,.0f}, and so few close "
+            "any gap. Move threshold=, or lower min_group_size="
+        )
+
+    @cached_property
+    def undefined_rate(self) -> str | None:
+        """The objection if a steering group lacks the outcome that the criterion is about."""
+        if not self.on_decisions:
+            return None
+        for attribute, column in product(self.attributes, self._actual):
+            counts = attribute.tally(Weights(), column, 2)[0]
+            for outcome, group in product(self.criterion.outcomes, attribute.steering):
+                if outcome is not None and not counts[group, outcome]:
+                    what = "positive" if outcome else "negative"
+                    what += " outcome" if self.target.n_outputs == 1 else " for some class"
+                    return (
+                        f"the group {quoted(attribute.labels[group])} of {quoted(attribute.name)} "
+                        f"has no {what}, so its rate is undefined. Use another criterion=, or "
+                        "raise min_group_size="
+                    )
+        return None

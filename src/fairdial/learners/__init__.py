@@ -1,0 +1,1 @@
+"""Models on coded columns: arrays in, arrays out."""

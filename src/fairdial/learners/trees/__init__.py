@@ -1,0 +1,1 @@
+"""Ensembles of trees on binned columns."""

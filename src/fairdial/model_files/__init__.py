@@ -1,0 +1,1 @@
+"""Saving and loading, with the schema and its migrations."""

@@ -1,0 +1,89 @@
+"""What a model file may hold, under names of its own.
+
+A record lists its fields between spaces. Write `stored=attribute` where the code's name differs.
+The names on the left, and those of the records, are the format: changing one takes a migration.
+An estimator's record has its public name and arguments, and the fields in its `Method.saved`.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fairdial.errors import InputError
+from fairdial.learners.linear.model import LinearModel
+from fairdial.learners.neighbors.model import Neighbors
+from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.boosting import Boosted
+from fairdial.learners.trees.ensemble import Ensemble
+from fairdial.model_files.integrity import check_part
+from fairdial.remedies.limits.group_model import GroupModel
+from fairdial.remedies.methods import METHODS
+from fairdial.remedies.user_estimator.model import Input, UserEstimator
+from fairdial.search.refitting import BestWithin
+from fairdial.search.scorers import Scorer
+from fairdial.tables.encoder import Feature, TrainingProfile
+
+_FITTED = (
+    "classes_ notes_ n_features_in_ columns_ feature_names_in_ features_ gap_ names_rare_groups_"
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: type[Any]
+    fields: str
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        """By stored name."""
+        pairs = (field.partition("=") for field in self.fields.split())
+        return {stored: attribute or stored for stored, _, attribute in pairs}
+
+    def stored_name(self, attribute: str) -> str:
+        for stored, own in self.attributes.items():
+            if own == attribute:
+                return stored
+        raise InputError(f"{self.kind.__name__}.{attribute} has no place in a model file.")
+
+    def build(self, fields: Mapping[str, Any]) -> Any:
+        """The object that has these stored fields, checked."""
+        values = {self.attributes[name]: value for name, value in fields.items()}
+        arguments = {
+            x.name: values.pop(x.name) for x in dataclasses.fields(self.kind) if x.name in values
+        }
+        built = self.kind(**arguments)
+        vars(built).update(values)
+        check_part(built)
+        return built
+
+
+PARTS = {
+    "Binning": Record(Binning, "n_levels edges"),
+    "Forest": Record(Ensemble, "binning splits leaves starts level_bins centre scale"),
+    "Boosted": Record(Boosted, "ensembles n_classes"),
+    "Membership": Record(GroupModel, "model outcomes shares outcome_shares"),
+    "LinearModel": Record(LinearModel, "intercept centres effects"),
+    "Neighbors": Record(Neighbors, "centres factors categorical points values k decimals"),
+    "Feature": Record(Feature, "name kind levels usual=profile"),
+    "Usual": Record(TrainingProfile, "filled flags size bounds span"),
+    "Input": Record(Input, "feature form label fill"),
+    "Wrapped": Record(UserEstimator, "estimator inputs by_name n_classes classes constant"),
+    "_BestWithin": Record(BestWithin, "limit score unfairness"),
+    "_Scorer": Record(
+        Scorer,
+        "criterion sensitive given positive min_group_size threshold allow_sensitive "
+        "unknown requests",
+    ),
+}
+
+
+def records() -> dict[str, Record]:
+    """By stored name: the parts, and every remedy's estimators."""
+    found = dict(PARTS)
+    for method in METHODS.values():
+        for kind in (method.classifier, method.regressor):
+            arguments = " ".join(field.name for field in dataclasses.fields(kind))
+            found[kind.__name__] = Record(kind, f"{arguments} {_FITTED} {method.saved}")
+    return found

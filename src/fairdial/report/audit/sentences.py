@@ -1,0 +1,153 @@
+"""What an audit found, in sentences for a reader who knows no statistics."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from fairdial.errors import plural
+from fairdial.fairness.findings import DISPARITY, INCONCLUSIVE, WITHIN
+from fairdial.report import formats as fmt
+from fairdial.report.audit.impact import own_standard, standard_name
+from fairdial.report.audit.slices import Slice, classes
+from fairdial.report.lookup import where
+from fairdial.report.wording import CRITERION_WORDS, METRICS, Vocabulary, cut, members, people
+from fairdial.stats.groups import MISSING
+from fairdial.stats.people import FEWEST_PEOPLE
+
+if TYPE_CHECKING:
+    from fairdial.results.audit import Audit
+
+_AMONG = "Among people whose {outcome} was "
+# The opening, and what follows the groups' figures.
+_FRAMES = {
+    "selection_rate": ("Overall, ", " {selected}"),
+    "fpr": (_AMONG + "{negative}, ", " {predicted}"),
+    "tpr": (_AMONG + "{positive}, ", " {predicted}"),
+    "precision": ("Of people who {predicted}, that was right for ", ""),
+    "error_rate": ("The prediction was wrong for ", ""),
+    "mean_prediction": ("The mean prediction was ", ""),
+    "mae": ("On average the prediction missed {outcome} by ", ""),
+    "auc": ("How well the score ranks people (its AUC; 0.5 is chance) was ", ""),
+    "s_correlation": ("The score's correlation with being in the group was ", ""),
+}
+_FINDINGS = {
+    DISPARITY: "there is a disparity in {}",
+    INCONCLUSIVE: "the evidence is inconclusive on {}",
+    WITHIN: "the gap is within tolerance on {}",
+    "undefined": "there is no figure for {}",
+}
+
+
+def _frame(metric: str) -> tuple[str, str]:
+    return _FRAMES.get(metric, (f"The {METRICS[metric].heading.lower()} was ", ""))
+
+
+def subject(audit: Audit) -> str:
+    """Who was audited, and on what."""
+    settings = audit.settings
+    parts = [people(where(audit.overall, metric="count")["value"].iloc[0])]
+    if settings["outcome"] is not None:
+        parts.append(f"outcome {fmt.name(settings['outcome'])}")
+    if settings["prediction"] is not None:
+        kind = "predictions" if settings["task"] == "regression" else "decisions"
+        parts.append(f"{kind} in {fmt.name(settings['prediction'])}")
+    if settings["selected"] is not None:
+        parts.append(f"numbers selected in {fmt.name(settings['selected'])}")
+    if settings["score"] is not None:
+        parts.append(f"scores in {fmt.setting(settings['score'])}")
+        if settings.get("threshold") is not None:
+            word = "if" if settings.get("selects_negative_scores") else "at"
+            parts[-1] += f", selected {word} {cut(settings, settings['threshold'])}"
+    if settings["prediction"] is not None and settings["task"] != "regression":
+        if settings["positive"] is not None or settings["favorable"] is not None:
+            parts.append(f"selected means {Vocabulary(settings).chosen}")
+    if settings["weight"] is not None:
+        parts.append(f"rates weighted by {fmt.name(settings['weight'])}")
+    return "; ".join(parts)
+
+
+def comparisons(audit: Audit, attribute: Any) -> list[str]:
+    """A sentence for each headline figure."""
+    part = Slice(audit, attribute)
+    found = [comparison(part, metric) for metric in part.headlines]
+    if classes(audit) and "selection_rate" not in part.metrics:
+        rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
+        sizes = rows["difference"].abs().dropna()
+        if len(sizes):
+            widest = Slice(audit, attribute, rows["label"][sizes.idxmax()])
+            found.append(comparison(widest, "selection_rate"))
+    return [sentence for sentence in found if sentence]
+
+
+def comparison(part: Slice, metric: str, ranges: bool = True) -> str:
+    """The reference and the largest other group, then the range if others lie outside them."""
+    rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
+    if not rows:
+        return ""
+    term, (opening, ending) = METRICS[metric], _frame(metric)
+    form = partial(fmt.percent, decimals=0) if term.is_rate else term.form
+    each = (
+        f"{form(row.value)} {'of' if term.is_rate else 'for'} {members(part.attribute, row.group)}"
+        for row in rows[:2]
+    )
+    text = f"{part.phrase(opening)}{' and '.join(each)}{part.phrase(ending)}."
+    ends = part.extremes(metric)
+    if not ranges or {row.value for row in ends} <= {row.value for row in rows[:2]}:
+        return text
+    low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {people(row.n)})" for row in ends)
+    return f"{text} Over {len(rows):,} groups that runs from {low} to {high}."
+
+
+def unknown_group(part: Slice, metric: str) -> str:
+    """The figure of the people with no group, beside that of the others."""
+    row, named = part.metrics[metric].get(MISSING), part.defined(metric)
+    if row is None or not named or not row.n >= FEWEST_PEOPLE:
+        return ""
+    term, (opening, ending) = METRICS[metric], _frame(metric)
+    form = partial(fmt.percent, decimals=0) if term.is_rate else term.form
+    rest = sum(x.value * x.n for x in named) / sum(x.n for x in named)
+    word = "of" if term.is_rate else "for"
+    return (
+        f"{part.phrase(opening)}{form(row.value)} {word} the {people(row.n)} with no "
+        f"{fmt.name(part.attribute)} and {form(rest)} {word} the others{part.phrase(ending)}."
+    )
+
+
+def findings(audit: Audit, attribute: Any) -> list[str]:
+    """The criteria by finding, and the groups below four fifths."""
+    rows, lead = where(audit.criteria, attribute=attribute), f"By {fmt.name(attribute)}, "
+    found = []
+    if len(rows) and rows["gap"].isna().all():
+        found.append(f"{lead}there are too few groups to compare.")
+    elif len(rows):
+        topics = {
+            name: CRITERION_WORDS[name].under(audit.settings)[1] for name in rows["criterion"]
+        }
+        rows = rows[rows["criterion"].map(topics) != ""]
+        undefined = rows["gap"].isna() & (rows["finding"] == INCONCLUSIVE)
+        rows = rows.assign(finding=rows["finding"].mask(undefined, "undefined"))
+        clauses = [
+            clause.format(fmt.series(topics[criterion] for criterion in criteria))
+            for finding, clause in _FINDINGS.items()
+            if (criteria := list(where(rows, finding=finding)["criterion"]))
+        ]
+        found.append(f"{lead}{'; '.join(clauses)}.")
+    impact = where(audit.impact, attribute=attribute)
+    if impact["ratio"].count() > 1:
+        below = [fmt.name(group) for group in impact["group"][impact["below_four_fifths"]]]
+        if below:
+            found.append(f"{lead}the impact ratio is below four fifths for {fmt.series(below)}.")
+        else:
+            found.append(f"{lead}no impact ratio is below four fifths.")
+        if n_excluded := (
+            impact["excluded"] & (impact["count"] > 0) & ~impact["group"].isin([MISSING])
+        ).sum():
+            found[-1] += f" That leaves out {plural(n_excluded, 'small group')}."
+        if own_standard(audit, attribute) and impact["reference_ratio"].count() > 1:
+            below = [fmt.name(group) for group in impact["group"][impact["below_min_ratio"]]]
+            found.append(
+                f"{lead}the ratio to {standard_name(impact)} is below "
+                f"{fmt.setting(audit.settings['min_ratio'])} for {fmt.series(below) or 'no group'}."
+            )
+    return found

@@ -1,0 +1,135 @@
+"""An audit's criteria, rates and disparities as tables to read."""
+
+from functools import partial
+from typing import Any
+
+from fairdial.fairness.criteria import CRITERIA
+from fairdial.fairness.findings import DISPARITY, INCONCLUSIVE, WITHIN
+from fairdial.report import formats as fmt
+from fairdial.report.audit.slices import Slice, classes
+from fairdial.report.document import Cell, Column, Table, Tone, bounded, estimate, left_out
+from fairdial.report.lookup import where
+from fairdial.report.wording import CRITERION_WORDS, METRICS, Vocabulary, capital, confidence
+from fairdial.stats.groups import CONTINUOUS
+
+TONES: dict[str, Tone] = {DISPARITY: "bad", WITHIN: "good", INCONCLUSIVE: "unsure"}
+_RATES = (
+    *("count", "base_rate", "selection_rate", "mean_prediction", "s_correlation", "tpr", "fpr"),
+    *("precision", "error_rate", "auc", "mean_error", "mae", "mse"),
+)
+_CONDITIONAL = ("conditional_selection_rate", "conditional_mean_prediction")
+
+
+def metric_column(part: Slice, metric: str) -> Column:
+    term = METRICS[metric]
+    return Column(term.heading, term.short, Vocabulary(part.audit.settings)(term.meaning))
+
+
+def metric_cells(metric: str, rows: list[Any]) -> list[Cell]:
+    """One column of figures; a row that is None leaves its cell empty."""
+    form = METRICS[metric].form
+    if form is fmt.amount:
+        form = fmt.amounts(row.value for row in rows if row)
+    return [estimate(row.value, row.low, row.high, form) if row else Cell("") for row in rows]
+
+
+def group_column(attribute: Any) -> Column:
+    return Column(fmt.name(attribute), words=True)
+
+
+def _chosen_groups(part: Slice, most: int) -> tuple[list[Any], list[str]]:
+    groups = part.shown(most, part.headlines)
+    what = "groups are shown: the largest, and those with the most extreme figures"
+    return groups, left_out(len(groups), len(part.groups), what)
+
+
+def _of_class(part: Slice) -> str:
+    return "" if part.label is None else f": {fmt.name(part.label)} against the other classes"
+
+
+def gap_format(part: Slice) -> fmt.Format:
+    return fmt.amount if part.audit.settings["task"] == "regression" else fmt.points
+
+
+def criteria_table(part: Slice) -> list[Table]:
+    """Each criterion's gap and finding; no table if there are no decisions."""
+    settings, rows = part.audit.settings, where(part.audit.criteria, attribute=part.attribute)
+    if rows.empty:
+        return []
+    rates, form = settings["task"] != "regression", gap_format(part)
+    ratio = partial(fmt.ratio, line=settings["min_ratio"])
+    columns = [
+        Column("Criterion", words=True),
+        Column("What should be equal", words=True, terminal="hidden"),
+        Column("Gap in points" if rates else "Gap", terminal="detail"),
+        *([Column("Lowest over highest", "Ratio", terminal="detail")] if rates else []),
+        Column("Finding"),
+    ]
+    cells = [
+        [
+            Cell(capital(CRITERIA[row.criterion].title)),
+            Cell(capital(part.phrase(CRITERION_WORDS[row.criterion].under(settings)[0]))),
+            estimate(row.gap, row.low, row.high, form),
+            *([bounded(row, "ratio", ratio)] if rates else []),
+            Cell(row.finding, tone=TONES[row.finding]),
+        ]
+        for row in rows.itertuples()
+    ]
+    tolerance = f"{fmt.setting(round(100 * settings['tolerance'], 10))} points"
+    if rates:
+        rule = f"above {tolerance}, or the ratio's below {fmt.setting(settings['min_ratio'])}"
+    else:
+        rule = f"above {fmt.setting(settings['tolerance'])} standard deviations"
+    over = " (gap and ratio are each the worst over the classes)" if classes(part.audit) else ""
+    if settings["min_group_size"]:
+        over += f", among groups of {settings['min_group_size']:,} people or more"
+    remark = (
+        "The gap is the highest group less the lowest"
+        f"{over}. It is a disparity "
+        f"if its whole {confidence(settings)} interval is {rule}. Inconclusive means that "
+        "these rows cannot tell. No finding is a verdict on the model as a whole."
+    )
+    return [Table("Criteria", columns, cells, [remark])]
+
+
+def rates_table(part: Slice, most: int) -> Table:
+    """Each group's figures, with S-correlation beside them."""
+    judged = (rate for criterion in CRITERIA.values() for rate in criterion.rates)
+    metrics = [metric for metric in dict.fromkeys([*_RATES, *judged]) if metric in part.metrics]
+    groups, remarks = _chosen_groups(part, most)
+    names = {group: Cell(fmt.name(group)) for group in groups}
+    if CONTINUOUS in part.metrics.get("s_correlation", {}):
+        names[CONTINUOUS] = Cell("As a number")
+    figures = [
+        metric_cells(m, [*map(part.metrics[m].get, names), part.overall.get(m, {}).get(None)])
+        for m in metrics
+    ]
+    first = [*names.values(), Cell("Everyone", tone="strong")]
+    rows = [list(row) for row in zip(first, *figures, strict=True)]
+    if any(cell.text == fmt.UNDEFINED for row in rows for cell in row[1:]):
+        hidden = "; or hidden, in a tiny group" if "small_groups" in part.audit.settings else ""
+        remarks.append(f"{fmt.UNDEFINED}: undefined, for lack of people or of variation{hidden}.")
+    columns = [group_column(part.attribute), *(metric_column(part, m) for m in metrics)]
+    return Table(f"Each group{_of_class(part)}", columns, rows, remarks)
+
+
+def disparities_table(part: Slice, most: int) -> list[Table]:
+    """Differences from the reference and ratios to it; no table if there is one group."""
+    metrics = [m for m in (*part.headlines, *_CONDITIONAL) if m in part.disparities]
+    if not metrics:
+        return []
+    shown, remarks = _chosen_groups(part, most)
+    groups = [group for group in shown if group in part.disparities[metrics[0]]]
+    columns, rows = [group_column(part.attribute)], [[Cell(fmt.name(group))] for group in groups]
+    for metric in metrics:
+        term = METRICS[metric]
+        short = term.short.replace("\nrate", "").replace("\n", " ")
+        meaning = part.phrase(term.meaning) if metric in _CONDITIONAL else ""
+        columns.append(Column(f"{term.heading}: difference", f"{short}\ndiff", meaning))
+        columns.append(Column(f"{term.heading}: ratio", "ratio"))
+        for cells, group in zip(rows, groups, strict=True):
+            row = part.disparities[metric][group]
+            cells += [bounded(row, "difference", term.difference), bounded(row, "ratio", fmt.ratio)]
+    if METRICS[metrics[0]].is_rate:
+        remarks.append("Differences are in percentage points.")
+    return [Table(f"Compared with {part.reference_name}{_of_class(part)}", columns, rows, remarks)]

@@ -1,0 +1,1 @@
+"""The report of fair ridge's coefficients along its dial."""

@@ -1,0 +1,173 @@
+"""The summary of a trade-off search: proxies, the baseline, the frontier and the chosen model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from fairdial.fairness.criteria import CRITERIA
+from fairdial.notes import Note, ordered_notes
+from fairdial.report import formats as fmt
+from fairdial.report.audit import sentences as audit_sentences
+from fairdial.report.audit.privacy import without_small_groups
+from fairdial.report.audit.slices import Slice, attributes, classes
+from fairdial.report.audit.summary import meaning
+from fairdial.report.audit.tables import criteria_table, rates_table
+from fairdial.report.document import Chart, Section, Summary, left_out
+from fairdial.report.lookup import where
+from fairdial.report.proxies import summary as proxies_summary
+from fairdial.report.tradeoff.scales import Scales
+from fairdial.report.tradeoff.tables import (
+    frontier_table,
+    held_out_table,
+    model_cell,
+    options_table,
+)
+from fairdial.report.wording import people
+
+if TYPE_CHECKING:
+    from fairdial.results.audit import Audit
+    from fairdial.results.tradeoff import Tradeoff
+
+_FEWEST_COLUMNS = 5
+_MOST_CLASSES = 4
+
+
+def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
+    """Tables hold at most `most` groups."""
+    if not show_small:
+        hidden = result.after and without_small_groups(result.after)
+        result = replace(result, before=without_small_groups(result.before), after=hidden)
+    settings, scales = result.before.settings, Scales(result)
+    rows, persons = (result.settings[f"set_aside_{what}"] for what in ("rows", "people"))
+    set_aside = people(rows) if persons is None else f"{rows:,} rows of {people(persons)}"
+    sections = [
+        _proxies(result, most),
+        _audit("Before: the baseline, on the set-aside rows", result.before, most),
+        _frontier(result),
+    ]
+    if result.after is not None:
+        after = _audit("After: the chosen model, on the same rows", result.after, most)
+        sections.append(replace(after, charts=_comparisons(result)))
+        sections.append(Section("What changed", tables=[held_out_table(result)]))
+    return Summary(
+        title=f"Trade-off by {fmt.series(map(fmt.name, settings['sensitive']))}",
+        subject=f"Outcome {fmt.name(settings['outcome'])}; unfairness is the "
+        f"{scales.unfairness_name}; {set_aside} set aside for the final audit",
+        sentences=_opening(result),
+        sections=sections,
+        all_notes=_notes(result),
+        settings={**result.settings, "confidence": settings["confidence"]},
+    )
+
+
+def _opening(result: Tradeoff) -> list[str]:
+    audits = {"Baseline": result.before, "Chosen model": result.after}
+    parts = {who: Slice(audit, attributes(audit)[0]) for who, audit in audits.items() if audit}
+    first, criterion = parts["Baseline"], CRITERIA[result.settings["criterion"]]
+    steered = criterion.metrics(result.before.settings["task"])
+    found = [
+        f"{who}: {_lower(sentence)}"
+        for metric in [m for m in steered if m in first.metrics] or first.headlines[:1]
+        for who, part in parts.items()
+        if (sentence := audit_sentences.comparison(part, metric, ranges=False))
+    ]
+    if result.chosen is None:
+        found.insert(0, result.reason)
+    else:
+        found += [_change(result), _choice(result, result.chosen)]
+    who, last = list(parts.items())[-1]
+    found += _unknown(result, last.audit, who)
+    for attribute in attributes(last.audit):
+        found += [f"{who}: {_lower(s)}" for s in audit_sentences.findings(last.audit, attribute)]
+    return found
+
+
+def _unknown(result: Tradeoff, audit: Audit, who: str) -> list[str]:
+    """How people of no known group are treated, since nothing steered by them."""
+    found, covering = [], "search" if result.settings["limit"] is None else "limit"
+    for attribute in audit.settings["sensitive"]:
+        part = Slice(audit, attribute)
+        for metric in part.headlines[:1]:
+            if sentence := audit_sentences.unknown_group(part, metric):
+                found.append(
+                    f"The {covering} covers the named groups only. {who}: {_lower(sentence)}"
+                )
+    return found
+
+
+def _lower(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
+
+
+def _change(result: Tradeoff) -> str:
+    scales = Scales(result)
+    before, after = (where(result.held_out, model=m).iloc[0] for m in ("before", "after"))
+    form, unit = (fmt.points, " points") if scales.of_rates else (scales.unfairness, "")
+    likely = fmt.interval(after["unfairness_low"], after["unfairness_high"], form)
+    return (
+        f"On people whom the search never saw, the {scales.unfairness_name} among the groups large "
+        f"enough to measure went from {form(before['unfairness'])} to {form(after['unfairness'])}"
+        f"{unit} (interval: {likely or fmt.UNDEFINED}), and the {scales.loss_name} from "
+        f"{scales.loss(before['loss'])} to {scales.loss(after['loss'])}."
+    )
+
+
+def _choice(result: Tradeoff, chosen: dict[str, Any]) -> str:
+    model = model_cell(result, chosen["method"], chosen["settings"])
+    named = _lower(model.text) + (f" ({model.detail})" if model.detail else "")
+    needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
+    if chosen["needs_sensitive"]:
+        return f"The choice is: {named}. Its predictions use {needed} directly."
+    return f"The choice is: {named}. Its predictions do not use {needed} directly."
+
+
+def _proxies(result: Tradeoff, most: int) -> Section:
+    hunt, names = result.proxies, result.proxies.settings["sensitive"]
+    room = min(most, max(len(hunt.suggested), _FEWEST_COLUMNS))
+    tables = [proxies_summary.ranking_table(hunt, attribute, room) for attribute in names]
+    return Section("Proxies", proxies_summary.sentences(hunt), tables)
+
+
+def _audit(title: str, audit: Audit, most: int) -> Section:
+    tables = []
+    for attribute in attributes(audit):
+        for label in (None, *classes(audit)[:_MOST_CLASSES]):
+            tables.append(rates_table(Slice(audit, attribute, label), most))
+        for table in criteria_table(Slice(audit, attribute)):
+            tables.append(replace(table, title=f"Criteria, by {fmt.name(attribute)}"))
+    lead = left_out(_MOST_CLASSES, len(classes(audit)), "classes have a table here")
+    return Section(title, lead, tables)
+
+
+def _frontier(result: Tradeoff) -> Section:
+    caption = (
+        "Each mark is a model; lower and further left is better. The grey line joins the best that "
+        "could be chosen, and the whiskers are one standard error."
+    )
+    tables = [frontier_table(result), *options_table(result)]
+    return Section(
+        "The frontier: what each remedy costs",
+        [result.reason] if result.chosen else [],
+        tables,
+        [Chart(result, "frontier", caption)],
+    )
+
+
+def _comparisons(result: Tradeoff) -> list[Chart]:
+    charts = []
+    for attribute in result.before.settings["sensitive"]:
+        part = Slice(result.before, attribute)
+        for metric in [m for m in (*part.headlines, "s_correlation") if m in part.metrics]:
+            keys = {"attribute": attribute, "metric": metric}
+            charts.append(Chart(result, "comparison", meaning(part, metric), keys))
+    return charts
+
+
+def _notes(result: Tradeoff) -> list[Note]:
+    """The search's own, those of the last audit, and every warning."""
+    last, whose = (result.after, "Chosen model") if result.after else (result.before, "Baseline")
+    own = [*result.notes, *result.proxies.notes]
+    audited = [n if n.level == "warning" else f"{whose}: {n}" for n in last.notes if n not in own]
+    warnings = [note for note in result.before.notes if note.level == "warning"]
+    return ordered_notes([*own, *audited, *warnings])

@@ -1,0 +1,1 @@
+"""Threads, compiling, progress, and what else a running process needs."""
