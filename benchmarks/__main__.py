@@ -5,7 +5,10 @@ import importlib
 import subprocess
 import sys
 
-PARTS = ("targets", "first_run", "frontier", "large_search", "large_files", "sweep", "real_tables")
+PARTS = (
+    *("targets", "first_run", "booster", "booster_loss", "at_a_limit", "frontier"),
+    *("large_search", "large_files", "sweep", "real_tables"),
+)
 
 
 def main():

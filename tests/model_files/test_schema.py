@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fairdial as fd
 from fairdial.learners.trees.ensemble import Ensemble
 from fairdial.model_files import schema
+from fairdial.remedies.methods import METHODS
 
 SAVED = Path(__file__).parents[1] / "remedies" / "saved" / "format-1"
 PIPELINE = ["sklearn.pipeline.Pipeline"]
@@ -88,3 +90,22 @@ def test_a_pipeline_with_neighbours_warns_of_their_rows(loans, tmp_path):
     model = make_pipeline(FunctionTransformer(), fd.DeweightedNeighborsClassifier(sensitive="race"))
     with pytest.warns(UserWarning, match="holds the training rows"):
         fd.save_model(model.fit(*loans), tmp_path / "model")
+
+
+@pytest.mark.parametrize("method", ["ridge", "fair-ridge", "bounded-correlation"])
+def test_a_search_over_a_linear_remedy_comes_back_whole(loans, method, tmp_path):
+    scoring = {"auc": "roc_auc", "fair": fd.make_scorer(sensitive="race")}
+    model = METHODS[method].classifier(sensitive="race")
+    search = GridSearchCV(
+        model, {"alpha": [0.1, 1]}, scoring=scoring, refit=fd.best_within(1), cv=2
+    )
+    fd.save_model(search.fit(*loans), tmp_path / "model")
+    with pytest.raises(fd.ModelFileError, match="GridSearchCV") as refusal:
+        fd.load_model(tmp_path / "model")
+    trusted = json.loads(f"[{str(refusal.value).split('trusted=: ')[1][:-1]}]")
+    loaded = fd.load_model(tmp_path / "model", trusted)
+    assert_array_equal(loaded.predict_proba(loans[0]), search.predict_proba(loans[0]))
+    tables = (each.best_estimator_.coefficients_ for each in (loaded, search))
+    pd.testing.assert_frame_equal(*tables)
+    assert loaded.scoring["fair"](loaded.best_estimator_, *loans) < 0
+    assert loaded.refit(loaded.cv_results_) == search.best_index_

@@ -5,19 +5,20 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import fairdial as fd
-from fairdial.learners.trees.binning import Binning
-from fairdial.learners.trees.boosting import as_forest, make_booster
+from fairdial.remedies.limits import group_model
+from fairdial.remedies.limits.multipliers import adjust
 from fairdial.runtime.process import keeping_warning_filters
-from fairdial.stats.columns import Columns
 
 
 def loans(n, seed):
@@ -161,28 +162,6 @@ def test_what_does_not_suit_is_refused(options, classes, message):
         )
 
 
-@pytest.mark.parametrize("classes", [False, True])
-def test_plain_trees_predict_as_scikit_learns_booster(classes):
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(4, 3000))
-    y = values[0] * values[1] + values[2] + 3 * (gaps := rng.random(3000) < 0.2)
-    values[2, gaps] = values[0, rng.random(3000) < 0.1] = np.nan
-    columns = Columns(list(values), [0] * 4, 3000)
-    binning = Binning.of(columns)
-
-    def matrix():
-        bins = binning.apply(columns)[0].T
-        return np.where(bins == 255, np.nan, bins)
-
-    y = (y > 0) * 1.0 if classes else y
-    booster = make_booster(y, classes, 0, None).fit(matrix(), y)
-    values[1, ::7] = np.nan  # never missing in training
-    expected = (booster.decision_function if classes else booster.predict)(matrix())
-    found = as_forest(booster, binning, np.zeros(0, np.uint8)).predict(columns)[:, 0]
-    assert_allclose(found, expected, atol=1e-6)
-    assert_array_equal(found > 0, expected > 0)
-
-
 def test_a_model_is_not_spoilt_to_remove_noise():
     X = np.random.default_rng(0).normal(size=(200, 5))
     with pytest.warns(UserWarning, match="not met"):
@@ -202,3 +181,75 @@ def test_filters_emptied_by_another_thread_raise_no_false_warning():
             fit()
         assert warnings.filters == filters
     assert [str(each.message) for each in caught] == ["real"]
+
+
+@pytest.mark.parametrize("cut", [0.05, 0.3, 0.5, 0.9])
+def test_the_score_moves_in_log_odds_and_keeps_the_decisions(cut):
+    rng = np.random.default_rng(0)
+    plain = np.append(rng.beta(0.5, 0.5, 20_000), [0, 1, cut, cut])
+    shift = np.append(rng.normal(0, 0.3, 20_000), [-1, 1, 0, 1e-17])
+    found = adjust(plain[:, None], shift[:, None], np.ones(1), True, cut)[:, 0]
+    assert_array_equal(found >= cut, plain - shift >= cut)
+    assert ((found >= 0) & (found <= 1)).all()
+    own = np.clip(cut + shift, cut / 10, 1 - (1 - cut) / 10)
+    expected = special.expit(special.logit(plain) - special.logit(own) + special.logit(cut))
+    beside = (expected >= cut) != (plain - shift >= cut)
+    assert_allclose(found[~beside], expected[~beside], atol=1e-5)
+    assert beside.sum() > 20
+    beside[-2:] = False  # these differ by rounding alone
+    assert_allclose(found[beside], cut, atol=1e-6)
+    for side in (beside & (found >= cut), beside & (found < cut)):
+        assert (np.diff(found[side][np.argsort(plain[side])]) >= 0).all()
+
+
+def test_adjustment_keeps_most_of_the_ranking_on_adult(table):
+    X = table("adult.csv")
+    y, test = X.pop("income") == ">50K", np.arange(len(X)) % 3 == 0
+    model = fd.AdjustedClassifier(sensitive="sex", random_state=0)
+    plain, adjusted = (
+        roc_auc_score(y[test], each.predict_proba(X[test])[:, 1])
+        for each in model.fit_limits(X[~test], y[~test], [1, 0.05])
+    )
+    assert plain > 0.92
+    assert 0.005 < plain - adjusted <= 0.02
+
+
+def fits_for(n, limit, **options):
+    X, y = loans(n, 0)
+    model = fd.AdjustedClassifier(sensitive="race", limit=limit, random_state=0, **options)
+    training = model._read(X.assign(race=X["race"] == "A"), y, None)
+    model._check(training)
+    return model._make_fits(training, limit)
+
+
+@pytest.mark.parametrize(
+    ("n", "limit", "criterion", "n_folds"),
+    [
+        (40_000, 0.5, "demographic_parity", 5),
+        (200_000, 0.05, "demographic_parity", 1),
+        (200_000, 0.03, "demographic_parity", 2),
+        (200_000, 0.05, "equalized_odds", 3),
+        (200_000, 0.0, "demographic_parity", 5),
+    ],
+)
+def test_a_large_table_takes_the_folds_that_its_limit_needs(n, limit, criterion, n_folds):
+    fits = fits_for(n, limit, criterion=criterion)
+    assert len(fits.validation.folds) == n_folds
+    assert n_folds == 5 or fits.solver.plain.contrasts.error.max() <= limit / 8
+
+
+@pytest.mark.parametrize("n", [3000, 30_000, 200_000])
+def test_no_model_of_the_groups_is_tested_on_its_own_rows(n):
+    validation = fits_for(n, 0.05).validation
+    folds, serving = group_model._sampled_folds(validation, 10_000)
+    assert len(folds) == {3000: 5, 30_000: 2, 200_000: 1}[n]
+    for (_, test), number in zip(validation.folds, serving, strict=True):
+        assert len(folds[number][0]) == min(10_000, n * 4 // 5)
+        assert not np.intersect1d(folds[number][0], test).size
+
+
+def test_one_validation_split_meets_the_limit_on_new_rows(future):
+    X, y = loans(200_000, 0)
+    model = fd.AdjustedClassifier(sensitive="race", limit=0.09, random_state=0).fit(X, y)
+    assert model.limit_met_
+    assert 0.04 < unfairness(model, future) <= 0.09

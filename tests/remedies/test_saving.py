@@ -159,7 +159,7 @@ def test_a_failed_save_harms_nothing(forest, monkeypatch):
 @pytest.mark.parametrize(
     "name", [kind.__name__ for x in METHODS.values() for kind in (x.classifier, x.regressor)]
 )
-@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
 def test_files_of_every_released_format_still_open(folder, name, output):
     """The files were fitted on simulated loans. Never write them again."""
     rows = pd.read_csv(SAVED / folder / "rows.csv", parse_dates=["opened"])

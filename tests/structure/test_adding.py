@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fairdial as fd
 from fairdial.cli.main import run
 from fairdial.cli.options import OPTIONS
-from fairdial.fairness.criteria import CRITERIA, Criterion, CriterionName
+from fairdial.fairness.criteria import CRITERIA, Criterion, CriterionName, LinearCriterionName
 from fairdial.fairness.metrics import FN, LOSSES, MEANS, RATES, TN, Loss, Rate
 from fairdial.fairness.unfairness import Unfairness
 from fairdial.remedies.methods import METHODS, MethodName
@@ -74,6 +74,7 @@ def test_every_metric_and_criterion_has_its_wording():
 def test_the_types_of_options_list_what_is_declared():
     for option, declared in ((CriterionName, CRITERIA), (MethodName, METHODS), (Loss, LOSSES)):
         assert list(get_args(option)) == list(declared)
+    assert list(get_args(LinearCriterionName)) == [x for x in CRITERIA if CRITERIA[x].linear]
     assert OPTIONS["method"][2].rstrip(".").split(", ") == list(METHODS)
 
 

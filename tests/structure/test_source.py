@@ -61,4 +61,4 @@ def test_no_private_name_of_another_library_is_used():
         elif isinstance(node, ast.ImportFrom):
             used |= {*node.module.split("."), *(alias.name for alias in node.names)}
     foreign = {name for name in used - defined if re.fullmatch("_[^_].*|unsafe", name)}
-    assert foreign == {"_predictors", "_baseline_prediction"}
+    assert foreign == set()

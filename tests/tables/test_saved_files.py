@@ -259,3 +259,12 @@ def test_memory_is_enough_for_any_number_of_cores(monkeypatch):
     with large_file.open_file(written(HIRES.to_csv()), {"sensitive": ["group"]}) as table:
         query = "SELECT current_setting('threads'), current_setting('memory_limit')"
         assert table._connection.execute(query).fetchall() == [(8, "953.6 MiB")]
+
+
+@pytest.mark.parametrize("kind", ["Stata", "SPSS"])
+@pytest.mark.parametrize("missing", [2, "2", "Other"])
+def test_a_labelled_code_can_be_named_as_missing(kind, missing):
+    WRITERS[kind]("t")
+    groups = fd.read_table("t", missing=missing)["group"]
+    assert groups.isna().tolist() == [False] * 100 + [True] * 100
+    assert set(groups[:100]) == {"Métis"}

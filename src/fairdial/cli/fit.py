@@ -74,7 +74,7 @@ def _describe(model: Any, n_rows: int, json: bool) -> None:
     if json:
         print_json({"model": kind, "rows": n_rows, "features": names, "notes": model.notes_})
         return
-    print(plain(f"Fitted a {kind} to a table of {plural(n_rows, 'row')}."))
+    print(plain(f"Fitted {kind} to a table of {plural(n_rows, 'row')}."))
     print(plain(f"To predict, it needs {listing(names, 50) or 'no column'}."), flush=True)
     for note in model.notes_:
         say(note)

@@ -28,6 +28,8 @@ class _Command(TyperCommand):
         for given, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
             if times > 1 and not (given.multiple or getattr(given, "is_flag", False)):
                 raise InputError(f"{given.opts[0]} takes one value, and is given {times} times.")
+            if times > 1 and set(args) & set(given.opts) and set(args) & set(given.secondary_opts):
+                raise InputError(f"{given.opts[0]} is given with {given.secondary_opts[0]}.")
         return super().parse_args(ctx, args)
 
 

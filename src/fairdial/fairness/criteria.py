@@ -173,6 +173,13 @@ CriterionName = Literal[
     "predictive_parity",
     "error_parity",
 ]
+LinearCriterionName = Literal[
+    "s_correlation",
+    "demographic_parity",
+    "equal_opportunity",
+    "predictive_equality",
+    "equalized_odds",
+]
 CRITERIA = {
     criterion.name: criterion
     for criterion in (

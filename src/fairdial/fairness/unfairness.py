@@ -101,7 +101,8 @@ class Unfairness:
             return None
         weight = self.target.weight if self.target.counted else None
         weight = np.ones(len(decisions)) if weight is None else weight
-        counts, everyone = weight @ decisions, np.sum(weight)
+        # BLAS would leave its threads spinning, in the way of the next fit.
+        counts, everyone = np.einsum("i,ij", weight, decisions), np.sum(weight)
         if decisions.shape[1] > 1:
             fewest, what = everyone - counts.max(), "gives all but {} the same class"
         elif counts[0] <= everyone / 2:

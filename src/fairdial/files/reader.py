@@ -124,7 +124,8 @@ class File:
         asked = {**named, "drop": self.drop, "categorical": self.categorical}
         names = [*needed, *(name for value in asked.values() for name in as_list(value))]
         with opened(
-            os.fspath(self), Request(names, self.sheet, self.encoding, self.header)
+            os.fspath(self),
+            Request(names, self.sheet, self.encoding, self.header, as_list(self.missing)),
         ) as source:
             yield Reader(self, source, asked)
 

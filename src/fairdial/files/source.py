@@ -32,6 +32,8 @@ class Request:
     sheet: str | None = None
     encoding: str | None = None
     header: bool = True
+    missing: Sequence[Any] = ()
+    """What stands for no value."""
 
 
 Scan = Callable[[Any, Sequence[int]], Any]

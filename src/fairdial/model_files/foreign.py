@@ -27,8 +27,8 @@ class _Placeholder:
         # scikit-learn keeps settings such as `set_output`'s in private attributes.
         private = {key: state.pop(key) for key in list(state) if key.startswith("_")}
         built = migrations.build(name, state, int(version), records())
-        vars(self).update(vars(built) | private)
         self.__class__ = type(built)
+        getattr(self, "__setstate__", vars(self).update)(vars(built) | private)
 
 
 def __getattr__(stored: str) -> type:

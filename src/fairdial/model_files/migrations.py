@@ -11,7 +11,7 @@ from fairdial.remedies.user_estimator.prefit import class_positions
 from fairdial.stats.groups import MISSING
 from fairdial.tables.encoder import Feature
 
-FORMAT = 2
+FORMAT = 3
 """The one that is written."""
 
 
@@ -24,6 +24,8 @@ def build(name: str, fields: dict[str, Any], version: int, known: Mapping[str, R
             return _Foreign(fields)
         if isinstance(learner := fields.get("learner_"), _Foreign):
             fields = fields | {"learner_": _user_estimator(fields["features_"], **learner.fields)}
+    if version <= 2 and "multipliers_" in fields:
+        fields = fields | {"cut_": None}  # its adjusted score is η − m under every criterion
     return known[name].build(fields)
 
 

@@ -3,18 +3,25 @@
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_number, check_whole
-from fairdial.fairness.criteria import CriterionName, find_criterion
+from fairdial.fairness.criteria import LinearCriterionName, find_criterion
 from fairdial.fairness.limits import MARGIN
 from fairdial.fairness.steering import steering_attributes
 from fairdial.notes import warning
-from fairdial.remedies.common.base import Classifier, Regressor, Remedy, parameters, seed_of
+from fairdial.remedies.common.base import (
+    Classifier,
+    Regressor,
+    Remedy,
+    check_jobs,
+    parameters,
+    seed_of,
+)
 from fairdial.remedies.common.method import Method
 from fairdial.remedies.common.training import Training
 from fairdial.remedies.common.validation import Candidate, Validation
@@ -58,7 +65,7 @@ class _Adjusted(Remedy):
     Attributes
     ----------
     unfairness_ : float
-        Out of fold.
+        Out of fold. Without a limit it is NaN, as are the next and `gap_`.
     supported_limit_ : float
         The same with its margin for chance: the smallest limit that the model meets.
     limit_met_ : bool
@@ -70,11 +77,12 @@ class _Adjusted(Remedy):
 
     estimator: Any = field(default=None, kw_only=False)
     limit: float | None = 0.05
-    criterion: CriterionName = "s_correlation"
+    criterion: Literal["s_correlation", "demographic_parity"] = "s_correlation"
     prefit: bool = False
     min_group_size: int = 100
     cv: int = 5
     random_state: Any = None
+    n_jobs: int | None = -1
 
     draws_rows = True
 
@@ -108,7 +116,7 @@ class _Adjusted(Remedy):
             return []
         training = self._read(X, y, sample_weight)
         models[0]._check(training)
-        fits = models[0]._make_fits(training)
+        fits = models[0]._make_fits(training, min(limits))
         return [model._fit_from(fits, model.limit) for model in models]
 
     def _fit_from(self, fits: AdjustmentFits, aim: float | None) -> Self:
@@ -117,28 +125,37 @@ class _Adjusted(Remedy):
         return self._fit_on(training, lambda own: self._finish(fits, own, aim))
 
     def _fit(self, training: Training) -> list[Feature]:
-        return self._finish(self._make_fits(training), training, self.limit)
+        return self._finish(self._make_fits(training, self.limit), training, self.limit)
 
-    def _make_fits(self, training: Training) -> AdjustmentFits:
+    def _make_fits(self, training: Training, limit: float | None) -> AdjustmentFits:
         if self.prefit and self.estimator is None:
             raise InputError("prefit= needs the fitted model. Give it as estimator=.")
+        check_jobs(self.n_jobs)
         seed = seed_of(self.random_state)
         criterion = find_criterion(self.criterion, bool(training.classes))
         attributes: list[Grouping] = []
-        if self.limit is not None:
-            check_number("limit", self.limit, 0)
+        if limit is not None:
+            check_number("limit", limit, 0)
             groupings = training.limited_groupings()
             attributes, notes = steering_attributes(groupings, criterion, self.min_group_size)
             training.notes.extend(notes)
-        options = self.estimator, self.min_group_size, check_whole("cv", self.cv, 2), seed
-        validation = Validation(training, criterion, attributes, self._rule(), *options)
-        if self.limit is not None:
+        options = (
+            self.estimator,
+            self.min_group_size,
+            check_whole("cv", self.cv, 2),
+            seed,
+            self.n_jobs,
+        )
+        validation = Validation(
+            training, criterion, attributes, self._rule(), *options, limit=limit
+        )
+        if limit is not None:
             check_adjustable(validation)
         return AdjustmentFits(validation, self.prefit)
 
     def _finish(self, fits: AdjustmentFits, training: Training, aim: float | None) -> list[Feature]:
         self.multipliers_: Array = np.zeros(0)
-        self.unfairness_ = self.supported_limit_ = np.nan
+        self.unfairness_ = self.supported_limit_ = self.gap_ = np.nan
         training.notes.extend(fits.notes)
         objection = "no groups are large enough to steer by, so the model is not adjusted"
         if aim is not None and fits.unfairness.attributes:
@@ -148,7 +165,8 @@ class _Adjusted(Remedy):
             message = f"the limit of {self.limit:g} is not met: {objection}."
             training.notes.append(warning(message))
             warnings.warn(message[0].upper() + message[1:], LimitWarning, stacklevel=6)
-        self.learner_, self.memberships_ = fits.final(len(self.multipliers_) > 0)
+        self.learner_, self.cut_ = fits.final_learner, fits.cut
+        self.memberships_ = fits.final_group_models if len(self.multipliers_) else []
 
         # The user's model may take columns that ours leave out, such as free text.
         features, others = training.features, {}
@@ -174,9 +192,10 @@ class _Adjusted(Remedy):
         )
         self.multipliers_ = found.multipliers if found.multipliers.any() else np.zeros(0)
         scores = fits.adjusted_scores(found.multipliers)
-        self._report_gaps(training, self._rule().scores(scores), unfairness.attributes)
+        measured = training.take(fits.validation.measured)
+        self._report_gaps(measured, self._rule().scores(scores), unfairness.attributes)
         decisions = self._rule().decide(scores, len(training.classes))
-        objection = unfairness.objection(decisions, self.min_group_size)
+        objection = fits.validation.objection(decisions)
         if objection:
             self.supported_limit_ = np.inf
         return objection or f"the smallest that these rows support is {self.supported_limit_:.3g}"
@@ -189,12 +208,14 @@ class _Adjusted(Remedy):
         if isinstance(self.learner_, UserEstimator):
             outputs = self.learner_.predict(table)
         else:
-            outputs = self.learner_.predict(columns)
+            outputs = self.learner_.predict(columns, self.n_jobs)
         if not self.memberships_:
             return outputs
         scores = self._rule().scores(outputs)
-        terms = np.hstack([model.terms(columns, scores) for model in self.memberships_])
-        adjusted = adjust(scores, terms, self.multipliers_, hasattr(self, "classes_"))
+        terms = np.hstack(
+            [model.terms(columns, scores, self.n_jobs) for model in self.memberships_]
+        )
+        adjusted = adjust(scores, terms, self.multipliers_, hasattr(self, "classes_"), self.cut_)
         return self._rule().scores(adjusted)
 
     def disclosures(self) -> list[str]:
@@ -230,7 +251,7 @@ class AdjustedClassifier(Classifier, _Adjusted):
     True
     """
 
-    criterion: CriterionName = "demographic_parity"
+    criterion: LinearCriterionName = "demographic_parity"  # type: ignore[assignment]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -311,7 +332,8 @@ METHOD = _Method(
     MethodLabel("adjusted model", "limit", "gradient boosting", "not adjusted", tuned=True),
     AdjustedClassifier,
     AdjustedRegressor,
-    saved="multipliers_ unfairness_ supported_limit_ limit_met_ learner_ memberships_ n_coded_",
+    saved="multipliers_ unfairness_ supported_limit_ limit_met_ learner_ "
+    "memberships_ n_coded_ cut_",
 )
 OWN_ESTIMATOR = replace(METHOD, name="estimator", label=MethodLabel("your model", "limit", off=""))
 """The user's estimator as it is: an adjusted model without a limit."""

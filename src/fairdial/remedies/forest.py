@@ -138,7 +138,8 @@ class _Method(DeweightedMethod):
         return {"n_estimators": 500 if validation.n_rows <= 5000 else 200}
 
     def out_of_sample(self, model: Any, validation: Validation, dials: list[Any]) -> list[Array]:
-        return [found.fit.out_of_bag for found in model._path(validation.training, dials)]
+        path = model._path(validation.training, dials)
+        return [found.fit.out_of_bag[validation.measured] for found in path]
 
 
 METHOD = _Method(

@@ -1,4 +1,4 @@
-"""Vector instructions for kernels, which numba does not find by itself.
+"""Instructions for kernels that numba has no way to ask for.
 
 They are written in LLVM's portable terms. Arrays must be C-contiguous, and are indexed flat.
 """
@@ -54,3 +54,41 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(0))
 
     return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start fetching the item at `at` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, whole = (
+            _pointer(context, builder, signature, arguments, ir.IntType(8)),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, whole, whole, whole])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(call, [pointer, whole(0), whole(3), whole(1)])  # to read, to keep, of data
+
+    return types.void(array, types.uint64), generate
+
+
+@intrinsic
+def publish(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """Store an int64 so that a thread which `observe`s it also sees all that was written before."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = _pointer(context, builder, signature, arguments, ir.IntType(64))
+        builder.store_atomic(arguments[2], pointer, "release", 8)
+
+    return types.void(array, types.uint64, types.int64), generate
+
+
+@intrinsic
+def observe(_: Any, array: Any, at: Any) -> Any:
+    """Load an int64 that another thread may `publish`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _pointer(context, builder, signature, arguments, ir.IntType(64))
+        return builder.load_atomic(pointer, "acquire", 8)
+
+    return types.int64(array, types.uint64), generate

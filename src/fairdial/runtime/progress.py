@@ -36,3 +36,11 @@ def track(steps: Iterable[T], title: str, total: int) -> Iterator[T]:
     for done, step in enumerate(steps, 1):
         yield step
         report(title, done, total)
+
+
+@contextmanager
+def working(title: str) -> Iterator[None]:
+    """A task of one step."""
+    report(title, 0, 1)
+    yield
+    report(title, 1, 1)

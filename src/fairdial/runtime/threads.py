@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -24,16 +24,11 @@ def _cores() -> int:
 
 
 @cache
-def _controller(kind: str) -> Any:
+def _blas_pools() -> Any:
     import scipy.linalg  # noqa: F401  (the controller finds only what is loaded)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api=kind)
-
-
-def without_openmp() -> AbstractContextManager[Any]:
-    """Keep OpenMP to the calling thread. Its own threads would hang a process that forks later."""
-    return _controller("openmp").limit(limits=1)
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -46,7 +41,7 @@ def single_blas(applies: bool = True) -> Iterator[None]:
     with ExitStack() as stack:
         # The setting is the process's. A second user must not take the first's 1 for the original.
         with _entering:
-            pools = _controller("blas")
+            pools = _blas_pools()
             if applies and any(pool.num_threads > 1 for pool in pools.lib_controllers):
                 stack.enter_context(pools.limit(limits=1))
         yield

@@ -56,7 +56,8 @@ class Exploration:
         screened = self._explore(validation.sample(SCREENING_ROWS))
         notes.append(
             f"Candidates were screened on {SCREENING_ROWS:,} rows, and the choice made among the "
-            f"finalists on all {validation.n_rows:,}. The column `rows` tells which is which."
+            f"finalists, fitted on all {validation.n_rows:,}. The column `rows` tells on how many "
+            "each was measured."
         )
         return [self._confirm(validation, screened), screened]
 
@@ -110,4 +111,4 @@ def _constant(validation: Validation) -> Candidate:
         value = np.median(target.values, keepdims=True)
     elif validation.loss == "error_rate" and target.n_classes == 2:
         value = value.round()
-    return validation.measure(_CONSTANT, {}, np.tile(value, (validation.n_rows, 1)))
+    return validation.measure(_CONSTANT, {}, np.tile(value, (len(validation.measured), 1)))

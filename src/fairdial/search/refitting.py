@@ -30,8 +30,8 @@ class BestWithin:
         if len(fair) != 1 or len(useful) != 1 or not {*fair, *useful} <= set(means):
             raise InputError(
                 "best_within needs one scorer of utility and one from make_scorer, and the "
-                f"search has {listing(means)}. Give scoring= a dict of both, and name them with "
-                "score= and unfairness=."
+                f"search has {listing(means)}. If it has both, say which is which with score= "
+                "and unfairness=."
             )
         unfairness, score = -means[fair[0]], means[useful[0]]
         unfairness = np.where(np.isnan(score), np.nan, unfairness)
@@ -62,7 +62,8 @@ def best_within(limit: float, *, score: str | None = None, unfairness: str | Non
     limit : float
         The most unfairness allowed.
     score : str
-        The key of the utility in the search's `scoring` dict, if that cannot be told otherwise.
+        The key of the utility in the search's `scoring` dict, needed if both scorers are
+        negative and their keys do not tell.
     unfairness : str
         Likewise, the key of the scorer from `make_scorer`.
 

@@ -133,7 +133,7 @@ def tradeoff(
         notes.append("Each attribute steers by itself; their intersection is only audited.")
     strata = as_strata(search.given, None, notes) if search.given else None
     options = estimator, min_group_size, check_whole("cv", cv, 2), seed, n_jobs, compared_by, strata
-    validation = Validation(training, steered_by, attributes, rule, *options)
+    validation = Validation(training, steered_by, attributes, rule, *options, limit)
     if is_frozen(estimator):
         notes += _frozen_notes(validation, allow_sensitive)
     elif is_fitted(estimator):

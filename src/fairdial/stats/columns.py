@@ -33,6 +33,10 @@ class Columns:
         """The rows at these positions."""
         return Columns([array[rows] for array in self.arrays], self.n_levels, len(rows))
 
+    def with_number(self, values: Array) -> "Columns":
+        """With one more numeric column."""
+        return Columns([*self.arrays, values.astype(float)], [*self.n_levels, 0], self.n_rows)
+
     def select(self, columns: Iterable[int]) -> "Columns":
         """The columns at these positions."""
         columns = list(columns)

@@ -154,9 +154,8 @@ def _labels(table: LargeTable, grouped: Grouped) -> Table:
 
 
 def _run(table: LargeTable, options: Options, plan: Plan) -> _Pass:
-    progress.report("Counting rows", 0, 1)
-    grouped = Grouped(table, plan)
-    progress.report("Counting rows", 1, 1)
+    with progress.working("Counting rows"):
+        grouped = Grouped(table, plan)
     columns: dict[str, Any] = {}
     filled = None if plan.buckets is None else _filled(grouped)
     if filled is not None:

@@ -161,7 +161,7 @@ class _Attribute:
         fold = assign_folds([target.values], recovery.FOLDS, rng, target.person)
         singles = [recovery.from_column(*column, target, fold) for column in binned.take(self.rows)]
 
-        # A forest would waste its splits on a category of many levels that says nothing.
+        # Trees would waste their splits on a category of many levels that says nothing.
         used = [
             j
             for j, n in enumerate(columns.n_levels)

@@ -1,14 +1,19 @@
 """How well a target is recovered from binned columns, out of sample."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from fairdial.learners.trees.forest import grow_forest
+from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.booster import TreeShape
+from fairdial.learners.trees.boosting import Boosting
+from fairdial.runtime.threads import map_threads
 from fairdial.stats.arrays import Array, divide, sum_by
 from fairdial.stats.auc import group_auc
 from fairdial.stats.columns import Columns, Target
+from fairdial.stats.folds import splits
 from fairdial.stats.ranks import rank
 from fairdial.stats.weights import Weights
 
@@ -16,6 +21,8 @@ FOLDS = 5
 _PRIOR_ROWS = 10
 """A bin's mean is shrunk as if it held this many more rows at the overall mean."""
 _JOINT_FOLDS, _JOINT_ROWS, _JOINT_COLUMNS = 3, 20_000, 20
+_JOINT_SHAPE = TreeShape(n_leaves=16, min_leaf=20, rate=0.3)
+"""Large steps: it only has to show what the columns tell."""
 
 
 @dataclass(frozen=True)
@@ -94,30 +101,18 @@ def from_column(codes: Array, size: int, target: Target, fold: Array) -> Recover
 
 
 def from_all(columns: Columns, target: Target, rng: np.random.Generator) -> tuple[Recovery, Array]:
-    """Recovery by a forest, and what it loses when each column is shuffled (columns, classes)."""
+    """Recovery by boosting, and what it loses when each column is shuffled (columns, classes)."""
     rows = rng.permutation(columns.n_rows)[:_JOINT_ROWS]
     columns, target = columns.take(rows), target.take(rows)
     fold = (
         np.arange(len(rows)) if target.person is None else pd.factorize(target.person)[0]
     ) % _JOINT_FOLDS
-    tested = [np.flatnonzero(fold == f) for f in range(_JOINT_FOLDS)]
-    grown = [
-        grow_forest(
-            columns.take(training := np.flatnonzero(fold != f)),
-            target.take(training),
-            np.ones(len(columns)),
-            seed=int(rng.integers(2**32)),
-            n_trees=50,
-            max_features=max(2, -(-len(columns) // 3)),
-            min_split=20,
-        )
-        for f in range(_JOINT_FOLDS)
-    ]
+    folds, binned = list(splits(fold)), Binning.of(columns).apply(columns)
+    fits = Boosting(binned, target, folds, int(rng.integers(2**32)), shape=_JOINT_SHAPE)
+    order = np.argsort(np.concatenate([test for _, test in folds]))
 
-    def measure(arrays: list[Array]) -> Recovery:
-        predicted = np.empty((len(rows), target.n_outputs))
-        for each, own in zip(grown, tested, strict=True):
-            predicted[own] = each.forest.predict(replace(columns, arrays=arrays).take(own))
+    def measure(by_fold: Iterable[Array]) -> Recovery:
+        predicted = np.vstack(list(by_fold))[order]
         if not target.n_classes:
             return _r2(predicted, target.matrix())
         if target.n_classes == 2:
@@ -128,10 +123,16 @@ def from_all(columns: Columns, target: Target, rng: np.random.Generator) -> tupl
             predicted.ravel(), member.ravel(), parts.ravel(), (_JOINT_FOLDS, len(classes)), None
         )
 
-    whole = measure(columns.arrays)
+    whole, strongest = measure(fits.tested), np.argsort(-fits.gains)[:_JOINT_COLUMNS]
     losses = np.full((len(columns), len(whole.value)), np.nan)
-    for j in np.argsort(-sum(each.importances for each in grown))[:_JOINT_COLUMNS]:
-        arrays = list(columns.arrays)
-        arrays[j] = rng.permutation(arrays[j])
-        losses[j] = whole.value - measure(arrays).value
+
+    def loss_without(j: int, shuffled: Array) -> Array:
+        changed = replace(columns, arrays=[*columns.arrays[:j], shuffled, *columns.arrays[j + 1 :]])
+        pairs = zip(fits.models, folds, strict=True)
+        return (
+            whole.value - measure(x.predict(changed.take(test), 1) for x, (_, test) in pairs).value
+        )
+
+    shuffles = [(j, rng.permutation(columns.arrays[j])) for j in strongest]
+    losses[strongest] = list(map_threads(lambda pair: loss_without(*pair), shuffles))
     return whole, losses

@@ -27,19 +27,29 @@ def _stata(path: Path, request: Request) -> pd.DataFrame:
     owners = pyreadstat.read_dta(path, metadataonly=True)[1].variable_to_label
     with pd.read_stata(path, iterator=True, convert_categoricals=False) as reader:
         frame, sets = reader.read(), reader.value_labels()
-    return _labelled(frame, {name: sets[own] for name, own in owners.items() if own in sets})
+    return _labelled(
+        frame, {name: sets[own] for name, own in owners.items() if own in sets}, request
+    )
 
 
 def _spss(path: Path, request: Request) -> pd.DataFrame:
     import pyreadstat
 
     frame, about = pyreadstat.read_sav(path, encoding=request.encoding)
-    return _labelled(frame, about.variable_value_labels)
+    return _labelled(frame, about.variable_value_labels, request)
 
 
-def _labelled(frame: pd.DataFrame, labels: dict[str, dict[Any, str]]) -> pd.DataFrame:
-    """Values as their labels, in the values' order. One without a label stays as it is."""
-    for name, own in labels.items():
+def _labelled(
+    frame: pd.DataFrame, labels: dict[str, dict[Any, str]], request: Request
+) -> pd.DataFrame:
+    """Values as their labels, in the values' order. One without a label stays as it is.
+
+    So does one that is named as missing, for the reader to find.
+    """
+    codes = pd.to_numeric(pd.Series(request.missing, dtype=object), errors="coerce")
+    missing = {*request.missing, *codes.dropna()}
+    for name, every in labels.items():
+        own = {value: label for value, label in every.items() if value not in missing}
         values = sorted(frame[name].dropna().unique().tolist())
         named = [value for value in values if value in own]
         if named and not _is_scale(values, named, own):

@@ -1,6 +1,7 @@
 """Columns as the bytes that trees split on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,13 +37,8 @@ class Binning:
         """The slots that each category has among all levels; its first is for unseen levels."""
         return self.n_levels[self.n_levels > 0] + 1
 
-    def apply(
-        self, columns: Columns, n_jobs: int | None = 1, spare: int = 0
-    ) -> tuple[Array, Array]:
-        """The bins (columns, rows + spare), the categories' left blank; and the levels' slots.
-
-        Without columns there is one of zeros, for the rule of a tree that has no split to read.
-        """
+    def apply(self, columns: Columns, n_jobs: int | None = 1, spare: int = 0) -> "Binned":
+        """The bins get `spare` more rows."""
         slots, order = self.slots, self.order
         bins = np.zeros((max(len(columns), 1), columns.n_rows + spare), np.uint8)
         codes = np.empty((len(slots), columns.n_rows), np.uint32)
@@ -60,7 +56,36 @@ class Binning:
 
         edges = np.array(self.edges)
         list(map_threads(fill, range(len(columns)), jobs_for(columns.n_rows, n_jobs)))
-        return bins, codes
+        return Binned(self, columns, bins, codes)
+
+
+@dataclass(frozen=True)
+class Binned:
+    """Columns, binned once for any number of trees, folds and targets."""
+
+    binning: Binning
+    columns: Columns
+    bins: Array
+    """Shape (columns, rows), with the categories' left blank. Without columns there is one of
+    zeros, for the rule of a tree that has no split to read."""
+    codes: Array
+    """Shape (categories, rows): each level's slot."""
+
+    @cached_property
+    def levels_by_age(self) -> Array:
+        """Each category's levels in order of first appearance, which their names do not change."""
+        slots = self.binning.slots
+        first_row = np.full(slots.sum(), self.columns.n_rows)
+        for column in self.codes:
+            np.minimum.at(first_row, column, np.arange(len(column)))
+        return np.lexsort([first_row, np.repeat(np.arange(len(slots)), slots)])
+
+    def with_flag(self, flags: Array) -> "Binned":
+        """With a last column of 0 and 1."""
+        binning, edges = self.binning, cut_points(np.array([0.0, 1.0]))
+        binning = Binning(np.append(binning.n_levels, 0), np.vstack([binning.edges, edges]))
+        bins = np.vstack([self.bins[: len(self.columns)], flags.astype(np.uint8)])
+        return Binned(binning, self.columns.with_number(flags), bins, self.codes)
 
 
 def cut_points(values: Array) -> Array:

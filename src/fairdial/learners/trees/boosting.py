@@ -1,26 +1,29 @@
-"""The default learner: scikit-learn's histogram gradient boosting, kept as our own plain trees.
+"""The default learner: gradient boosting that stops when held-out rows show no more gain."""
 
-Plain trees can be checked when a file is opened, and do not depend on scikit-learn's version.
-"""
-
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
-from fairdial.learners.trees.binning import Binning, cut_points
+from fairdial.learners.trees.binning import Binned
+from fairdial.learners.trees.booster import Booster, Output, TreeShape
 from fairdial.learners.trees.ensemble import Ensemble
-from fairdial.learners.trees.growing import COLUMN_SHIFT, MISSING_BIN, MISSING_LEFT
-from fairdial.runtime.threads import without_openmp
-from fairdial.stats.arrays import Array, sum_by
+from fairdial.runtime.threads import map_threads
+from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
-from fairdial.stats.folds import assign_folds, random_folds
-from fairdial.stats.people import weight_per_person
 
-_PRIOR_ROWS, _FOLDS = 10, 5
-_FEW_ROUNDS = 50
-"""For a table that is too small to stop early on."""
+T = TypeVar("T")
+Fold = tuple[Array, Array]
+"""The rows to fit, and the rows to test on."""
+_BATCH, _PATIENCE, _MOST_ROUNDS = 10, 20, 300
+"""The held-out loss is read after each batch of rounds, until it has not fallen for so many."""
+_LEAST_GAIN = 2e-4
+"""A smaller share of the loss is no fall."""
+_STOPPING_ROWS = 10_000
+"""Once folds hold so many test rows, the later ones just take as many rounds."""
 
 
 @dataclass(frozen=True)
@@ -30,133 +33,94 @@ class Boosted:
     ensembles: list[Ensemble]
     n_classes: int
 
-    @property
-    def rounds(self) -> list[int]:
-        return [len(ensemble.level_bins) for ensemble in self.ensembles]
-
-    def predict(self, columns: Columns) -> Array:
+    def predict(self, columns: Columns, n_jobs: int | None = -1) -> Array:
         """Shape (rows, outputs)."""
-        raw = np.hstack([ensemble.predict(columns) for ensemble in self.ensembles])
-        if not self.n_classes:
-            return raw
-        shares = special.expit(raw)
-        return shares / shares.sum(axis=1, keepdims=True) if raw.shape[1] > 1 else shares
+        binned = self.ensembles[0].bin(columns, n_jobs)
+        raw = np.hstack([ensemble.predict_binned(binned, n_jobs) for ensemble in self.ensembles])
+        return as_outputs(raw, self.n_classes)
 
 
-def boost(columns: Columns, target: Target, seed: int, rounds: list[int] | None = None) -> Boosted:
-    """Fit for these `rounds` or, by default, until a tenth of the rows show no more gain."""
-    binning = Binning.of(columns)
-    bins, codes = binning.apply(columns)
-    matrix = np.where(bins == MISSING_BIN, np.nan, bins).T
-    rng = np.random.default_rng(seed)
-    ensembles = []
-    for k, outcome in enumerate(target.matrix().T):
-        level_bins = np.zeros(binning.slots.sum(), np.uint8)
-        for j, first in enumerate(np.cumsum(binning.slots) - binning.slots):
-            slots = binning.slots[j]
-            order = _order_levels(codes[j] - first, slots, outcome, target, rng)
-            matrix[:, j], level_bins[first : first + slots] = order
-        if (
-            np.ptp(outcome) == 0
-            or not len(columns)
-            or not (usable := ~np.isnan(matrix).all(axis=0)).any()
-        ):
-            mean = np.average(outcome, weights=target.weight)
-            start = special.logit(np.clip(mean, 1e-9, 1 - 1e-9)) if target.n_classes else mean
-            ensembles.append(_as_forest([], float(start), binning, level_bins))
-            continue
-        matrix[:, ~usable] = 0
-        model = make_booster(outcome, bool(target.n_classes), seed, rounds[k] if rounds else None)
-        with without_openmp():
-            _fit_booster(model, matrix, outcome, target, rng)
-        ensembles.append(as_forest(model, binning, level_bins))
-    return Boosted(ensembles, target.n_classes)
+def as_outputs(raw: Array, n_classes: int) -> Array:
+    """From each ensemble's prediction, of shape (rows, outputs)."""
+    if not n_classes:
+        return raw
+    shares = special.expit(raw)
+    return shares / shares.sum(axis=1, keepdims=True) if raw.shape[1] > 1 else shares
 
 
-def make_booster(outcome: Array, classes: bool, seed: int, rounds: int | None) -> Any:
-    # Only fitting needs them, and they take a while to load.
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-    n = len(outcome)
-    fewest = min(outcome.sum(), n - outcome.sum()) if classes else n
-    stops = rounds is None and n >= 500 and fewest >= 20
-    return (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
-        max_iter=rounds or (300 if stops else _FEW_ROUNDS),
-        max_leaf_nodes=int(np.clip(n // 1000, 6, 31)),
-        min_samples_leaf=int(np.clip(n // 20, 2, 20)),
-        l2_regularization=1.0,
-        early_stopping=stops,
-        validation_fraction=0.1 if n > 10_000 else 0.2,
-        random_state=seed % 2**32,
-    )
+def shape_for(n_rows: int) -> TreeShape:
+    """A small table gets small trees."""
+    return TreeShape(int(np.clip(n_rows // 1000, 6, 31)), int(np.clip(n_rows // 20, 2, 20)), 0.1)
 
 
-def _fit_booster(
-    model: Any, matrix: Array, outcome: Array, target: Target, rng: np.random.Generator
-) -> None:
-    """With several rows a person, the rows that stop it early must be other people's."""
-    weight = np.ones(len(outcome)) if target.weight is None else target.weight
-    if target.person is not None and model.early_stopping:
-        held = (
-            assign_folds([outcome], round(1 / model.validation_fraction), rng, target.person) == 0
-        )
-        if all(len(np.unique(outcome[side])) > 1 for side in (held, ~held)):
-            tested = {
-                "X_val": matrix[held],
-                "y_val": outcome[held],
-                "sample_weight_val": weight[held],
-            }
-            model.fit(matrix[~held], outcome[~held], sample_weight=weight[~held], **tested)
-            return
-        model.set_params(early_stopping=False, max_iter=_FEW_ROUNDS)
-    model.fit(matrix, outcome, sample_weight=target.weight)
+class Boosting:
+    """Fits of one target on several folds of the same rows, all of as many rounds."""
 
+    def __init__(
+        self,
+        binned: Binned,
+        target: Target,
+        folds: Sequence[Fold],
+        seed: int,
+        n_jobs: int | None = -1,
+        shape: TreeShape | None = None,
+    ) -> None:
+        self._shape, self._n_jobs = shape or shape_for(len(folds[0][0])), n_jobs
+        self._n_classes, targets = target.n_classes, [target]
+        if target.n_classes > 2:
+            flags = (target.values == k for k in range(target.n_classes))
+            targets = [replace(target, values=own, n_classes=2) for own in flags]
+        self._outputs = [Output(binned, each, seed) for each in targets]
+        self.rounds: list[int] = []
+        """For each output."""
+        self.gains = np.zeros(len(binned.columns))
+        """What each column's splits gained."""
+        by_fold = list(zip(*(self._cross_fit(each, folds) for each in self._outputs), strict=True))
+        self.models = [Boosted([x for x, _ in fits], target.n_classes) for fits in by_fold]
+        self.tested = [
+            as_outputs(np.hstack([x for _, x in fits]), target.n_classes) for fits in by_fold
+        ]
+        """For each fold, the outputs for its test rows."""
 
-def _order_levels(
-    codes: Array, size: int, outcome: Array, target: Target, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Bin a category by its levels' shrunk mean outcomes: each row's bin, and each level's.
+    def _cross_fit(self, output: Output, folds: Sequence[Fold]) -> list[tuple[Ensemble, Array]]:
+        tested = np.cumsum([len(test) for _, test in folds])
+        first = int(np.searchsorted(tested, _STOPPING_ROWS)) + 1
+        boosters = self._each(partial(Booster, output, self._shape), folds[:first])
+        least, best = sum(booster.test_loss() for booster in boosters), 0
+        scores = [booster.test_scores() for booster in boosters]
 
-    Code 0 is for unseen and rare levels, which stand at the mean of all rows.
-    """
-    weight = np.ones(len(codes)) if target.weight is None else target.weight / target.weight.mean()
-    overall = np.average(outcome, weights=weight)
-    keys = random_folds(len(codes), _FOLDS, rng, target.person) * size + codes
-    weight = weight * (codes > 0)
-    mass, sums = (
-        sum_by(keys, _FOLDS * size, values).reshape(_FOLDS, size)
-        for values in (weight, weight * (outcome - overall))
-    )
-    means = sums.sum(axis=0) / (mass.sum(axis=0) + _PRIOR_ROWS)
-    by_row = means[codes]
-    if size > 30 or target.total / weight_per_person(target) < 30 * size:
-        # With small levels a row's own outcome would show in its bin, so take the other folds'.
-        by_row = ((sums.sum(axis=0) - sums) / (mass.sum(axis=0) - mass + _PRIOR_ROWS)).ravel()[keys]
-    edges = cut_points(by_row)
-    return np.searchsorted(edges, by_row), np.searchsorted(edges, means)
+        def grown(booster: Booster) -> float:
+            booster.grow(_BATCH)
+            return booster.test_loss()
 
+        for rounds in range(_BATCH, _MOST_ROUNDS + 1, _BATCH):
+            loss = sum(map_threads(grown, boosters, self._n_jobs))
+            if loss < least * (1 - _LEAST_GAIN):
+                least, best, scores = loss, rounds, [x.test_scores() for x in boosters]
+            if rounds >= best + _PATIENCE:
+                break
+        self.rounds.append(best)
+        gains = np.sum([booster.gains for booster in boosters], axis=0)
+        self.gains[output.binned.binning.order] += gains[: len(self.gains)]
+        fits = [(boosters.pop(0).ensemble(best), own) for own in scores]
+        return fits + self._each(partial(self._fit, output, best), folds[first:])
 
-def as_forest(model: Any, binning: Binning, level_bins: Array) -> Ensemble:
-    """A fitted booster's raw predictions as plain trees. It has no public view of its trees."""
-    trees = [round_[0].nodes for round_ in model._predictors]
-    return _as_forest(trees, float(model._baseline_prediction.item()), binning, level_bins)
+    def _each(
+        self, work: Callable[[Array, Array, int | None], T], folds: Sequence[Fold]
+    ) -> list[T]:
+        """Several folds take a thread each, and a single one takes them all."""
+        n_jobs = self._n_jobs if len(folds) == 1 else 1
+        return list(map_threads(lambda fold: work(*fold, n_jobs), folds, self._n_jobs))
 
+    def _fit(
+        self, output: Output, rounds: int, train: Array, test: Array, n_jobs: int | None
+    ) -> tuple[Ensemble, Array]:
+        booster = Booster(output, self._shape, train, test, n_jobs)
+        booster.grow(rounds)
+        return booster.ensemble(rounds), booster.test_scores()
 
-def _as_forest(trees: list[Array], start: float, binning: Binning, level_bins: Array) -> Ensemble:
-    stump = np.array([[0, -1, -1]])
-    splits, leaves = ([], []) if trees else ([stump], [np.zeros(1)])
-    for nodes in trees:
-        is_leaf = nodes["is_leaf"].astype(bool)
-        place = np.where(is_leaf, -np.cumsum(is_leaf), np.cumsum(~is_leaf) - 1)
-        inner = nodes[~is_leaf]
-        cut = np.clip(np.floor(inner["num_threshold"]), 0, MISSING_BIN - 1).astype(int)
-        rule = (inner["feature_idx"] << COLUMN_SHIFT) + cut
-        rule += inner["missing_go_to_left"].astype(int) * MISSING_LEFT
-        own = np.column_stack([rule, place[inner["left"]], place[inner["right"]]])
-        splits.append(own if len(own) else stump)
-        leaves.append(nodes["value"][is_leaf])
-    scale = max(float(np.abs(values).max()) for values in leaves) or 1.0
-    leaves = [values[:, None] / scale for values in leaves]
-    return Ensemble.of(
-        binning, splits, leaves, [level_bins] * len(splits), start, scale * len(splits)
-    )
+    def fit(self, rows: Array) -> Boosted:
+        """One more model, on these rows."""
+        pairs = zip(self._outputs, self.rounds, strict=True)
+        fits = [self._fit(*pair, rows, rows[:0], self._n_jobs)[0] for pair in pairs]
+        return Boosted(fits, self._n_classes)

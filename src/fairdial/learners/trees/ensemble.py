@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairdial.errors import ModelFileError
-from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.binning import Binned, Binning
 from fairdial.learners.trees.walking import walk_all
 from fairdial.runtime.threads import blocks, map_threads, thread_count
 from fairdial.stats.arrays import Array
@@ -53,10 +53,21 @@ class Ensemble:
 
     def predict(self, columns: Columns, n_jobs: int | None = -1) -> Array:
         """Shape (rows, outputs)."""
+        return self.predict_binned(self.bin(columns, n_jobs), n_jobs)
+
+    def bin(self, columns: Columns, n_jobs: int | None) -> Binned:
         if columns.n_levels != self.binning.n_levels.tolist():
             raise ModelFileError("The model's trees do not fit its columns. Fit it again.")
-        n, n_trees = columns.n_rows, len(self.level_bins)
-        bins, codes = self.binning.apply(columns, n_jobs)
+        return self.binning.apply(columns, n_jobs)
+
+    def predict_binned(self, binned: Binned, n_jobs: int | None) -> Array:
+        """It writes its own order of the categories into the bins."""
+        n, n_trees, bins, codes = (
+            binned.columns.n_rows,
+            len(self.level_bins),
+            binned.bins,
+            binned.codes,
+        )
         sums = np.zeros((n, self.leaves.shape[1]))
 
         def work(block: slice) -> None:

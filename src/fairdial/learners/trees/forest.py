@@ -4,22 +4,18 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 
 import numpy as np
-import pandas as pd
 
-from fairdial.learners.level_effects import has_many_levels, prior_people
 from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.categories import Categories
 from fairdial.learners.trees.ensemble import Ensemble
 from fairdial.learners.trees.growing import draw_rows, grow
-from fairdial.learners.trees.levels import order_levels, score_levels
-from fairdial.learners.trees.walking import bin_levels, walk
+from fairdial.learners.trees.walking import walk
 from fairdial.runtime import progress
 from fairdial.runtime.threads import blocks, map_threads, thread_count
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.columns import Columns, Target
-from fairdial.stats.people import weight_per_person
 
 _CACHE_BYTES = 2_000_000
-_PRIOR_PEOPLE = 0.01, 20
 
 Tree = tuple[Array, Array, Array]
 """Its splits, its leaves, and its order of the levels."""
@@ -76,14 +72,12 @@ def grow_forest(
     batches = blocks(n_trees, min(max(100_000 // n, 1), 10))
     threads = min(thread_count(n_jobs), len(batches))
     room = _room(n, len(columns), chance[:n_shuffled].sum())
-    bins, codes = binning.apply(columns, n_jobs, room * threads)
-    by_age, firsts = _levels_by_age(binning.slots, codes), np.cumsum([0, *binning.slots])
-    person = np.arange(n) if target.person is None else pd.factorize(target.person)[0]
-    person, n_people = person.astype(np.uint32), int(person.max()) + 1
-    priors = _priors(columns, target) * weight.sum() / target.total
+    binned = binning.apply(columns, n_jobs, room * threads)
+    bins, categories = binned.bins, Categories(binned, target, weight)
+    person, n_people = categories.person, int(categories.person.max()) + 1
     idle: SimpleQueue[_Workspace] = SimpleQueue()
     for thread in range(threads):
-        own_bins = bins.copy() if thread and len(codes) else bins
+        own_bins = bins.copy() if thread and len(binned.codes) else bins
         idle.put(_Workspace(own_bins, outcome, n_outputs, (n + thread * room, room)))
 
     def grow_batch(space: _Workspace, trees: slice) -> tuple[list[Tree], Array, Array, Array]:
@@ -92,19 +86,10 @@ def grow_forest(
         for tree in range(trees.start, trees.stop):
             state = states[tree : tree + 1].copy()
             drawn = draw_rows(state, person, n_people, weight, sample, rows, times)
-            level_bins = np.zeros(len(by_age), np.uint8)
-            if len(codes):
-                # One order for all trees would carry a row's outcome into its out-of-bag score.
-                # Classes have no one order, so the trees take turns among them.
-                label = tree % n_outputs if n_outputs > 1 else -1
-                bag = sample, rows[:drawn], label
-                order_levels(codes, *bag, by_age, firsts, priors, level_bins)
-                bin_levels(codes, level_bins, 0, n, space.bins)
-                for c in np.flatnonzero(priors):
-                    slots, own = (firsts[c], firsts[c + 1]), space.bins[c]
-                    score_levels(
-                        states[tree], codes[c], person, *bag, slots, priors[c], level_bins, own
-                    )
+            # One order for all trees would carry a row's outcome into its out-of-bag score.
+            # Classes have no one order, so the trees take turns among them.
+            label = tree % n_outputs if n_outputs > 1 else -1
+            level_bins = categories.fill_bins(states[tree], sample, rows[:drawn], label, space.bins)
             n_splits, n_leaves = grow(
                 state,
                 space.bins,
@@ -156,29 +141,7 @@ class _Workspace:
         self.splits, self.leaves = np.empty((n, 3), np.int32), np.empty((n, n_outputs), np.float32)
 
 
-def _priors(columns: Columns, target: Target) -> Array:
-    """For each category: the weight by which its levels are shrunk, or 0 if they are few."""
-    return np.array(
-        [
-            np.clip(prior_people(codes, n_levels, target), *_PRIOR_PEOPLE)
-            * weight_per_person(target)
-            if has_many_levels(codes, n_levels, target)
-            else 0.0
-            for codes, n_levels in columns
-            if n_levels
-        ]
-    )
-
-
 def _room(n_rows: int, n_columns: int, n_offered: float) -> int:
     """The size from which a subtree's rows are copied together; 0 where that would not pay."""
     rows = _CACHE_BYTES // (n_columns + 8)
     return rows if n_rows > 4 * rows and n_columns < 25 * n_offered else 0
-
-
-def _levels_by_age(slots: Array, codes: Array) -> Array:
-    """Each category's levels in order of first appearance, which their names do not change."""
-    first_row = np.full(slots.sum(), codes.shape[1])
-    for column in codes:
-        np.minimum.at(first_row, column, np.arange(len(column)))
-    return np.lexsort([first_row, np.repeat(np.arange(len(slots)), slots)])

@@ -73,6 +73,10 @@ def walk_all(
 ) -> None:
     """`walk` every tree with the consecutive `rows`."""
     for tree in range(len(starts) - 1):
-        _bin_part(codes, level_bins[tree], rows[0] + 0, rows[-1] + 1, bins)
+        changed = tree == 0  # boosted trees all have one order
+        for slot in range(level_bins.shape[1]):
+            changed |= level_bins[tree, slot] != level_bins[tree - 1, slot]
+        if changed:
+            _bin_part(codes, level_bins[tree], rows[0] + 0, rows[-1] + 1, bins)
         own_splits = splits[starts[tree, 0] : starts[tree + 1, 0]]
         _walk_part(own_splits, leaves[starts[tree, 1] : starts[tree + 1, 1]], bins, rows, sums)

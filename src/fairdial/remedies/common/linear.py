@@ -74,8 +74,8 @@ class Linear(Remedy):
     Attributes
     ----------
     coefficients_ : DataFrame
-        A row for each term, on the columns' own scales. With two classes they are log odds of the
-        second; with more, each class has a column.
+        A row for each term, on the columns' own scales. A classifier's are log odds: of the second
+        of two classes, or in a column for each of more.
     """
 
     alpha: float = 0.0
@@ -83,6 +83,18 @@ class Linear(Remedy):
     def _fit_on(self, training: Training, fit: Callable[[Training], list[Feature]]) -> Self:
         with suitable_threads(training.columns):
             return super()._fit_on(training, fit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """skops, which stores a pipeline, takes no frames."""
+        state = dict(super().__getstate__())
+        if (table := state.get("coefficients_")) is not None:
+            state["coefficients_"] = [table.to_numpy(), list(table.index), list(table.columns)]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(parts := state.get("coefficients_"), list):
+            state = state | {"coefficients_": _by_term(*parts)}
+        super().__setstate__(state)
 
     def _check_size(self, features: Sequence[Feature], target: Target, n_base: int = 0) -> None:
         check_number("alpha", self.alpha, 0)
@@ -131,11 +143,12 @@ def coefficient_table(
             at_zero -= at_mean
             terms += [str(feature.name), f"{feature.name}=(missing)"][: len(design.terms[j])]
             blocks.append(np.array([effect[0], effect[1] + at_mean])[: len(design.terms[j])])
-    return pd.DataFrame(
-        np.vstack([at_zero if intercept is None else intercept, *blocks]),
-        index=pd.Index(terms, dtype=object, name="term"),
-        columns=pd.Index(classes if len(classes) > 2 else ["coefficient"], dtype=object),
-    )
+    values = np.vstack([at_zero if intercept is None else intercept, *blocks])
+    return _by_term(values, terms, classes if len(classes) > 2 else ["coefficient"])
+
+
+def _by_term(values: Array, terms: list[str], columns: list[Any]) -> pd.DataFrame:
+    return pd.DataFrame(values, pd.Index(terms, object, name="term"), pd.Index(columns, object))
 
 
 @dataclass(frozen=True)

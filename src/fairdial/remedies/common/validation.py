@@ -1,8 +1,10 @@
 """The rows, folds and yardsticks with which candidates are measured out of sample."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,9 @@ from fairdial.stats.columns import Target, require_finite
 from fairdial.stats.estimates import Moments
 from fairdial.stats.folds import assign_folds, splits
 from fairdial.stats.groups import Grouping
-from fairdial.stats.people import clustered
+from fairdial.stats.people import clustered, count_people, weight_per_person
 
+_ENOUGH_ROWS = 40_000
 Settings = dict[str, Any]
 """Arguments of an estimator."""
 
@@ -66,22 +69,59 @@ class Validation:
     n_jobs: int | None = -1
     loss: str = "brier"
     strata: Array | None = None
+    limit: float | None = None
+    """The tightest that will be checked."""
 
     @property
     def n_rows(self) -> int:
         return self.training.columns.n_rows
 
     @cached_property
-    def unfairness(self) -> Unfairness:
-        target = self.rule.target(self.training.target)
-        return Unfairness(self.criterion, self.attributes, target, self.strata)
+    def folds(self) -> list[tuple[Array, Array]]:
+        """The training rows and the test rows of each. A large table needs only the first few."""
+        target, rng = self.rule.target(self.training.target), np.random.default_rng(self.seed)
+        strata = [*(attribute.codes for attribute in self.attributes), target.values]
+        every = splits(assign_folds(strata, self.cv, rng, target.person))
+        return list(islice(every, math.ceil(self.cv * min(self._share_needed(target), 1))))
+
+    def _share_needed(self, target: Target) -> float:
+        """Of the rows: enough to compare losses, and for errors of an eighth of the limit."""
+        if self.n_rows <= _ENOUGH_ROWS:
+            return 1
+        deviation = 0.5 if target.n_classes or self.criterion.of_ranks else np.std(target.values)
+        limit = deviation / 10 if self.limit is None else self.limit
+        fewest = float(np.inf)
+        by_outcome = target.n_classes if self.criterion.needs_outcome else 0
+        for attribute in self.attributes:
+            cells = attribute.codes * by_outcome + target.values if by_outcome else attribute.codes
+            people = count_people(cells, attribute.size * max(by_outcome, 1), target)
+            fewest = min(fewest, people.reshape(attribute.size, -1)[attribute.steering].min())
+        kept = 1 if target.weight is None else target.weight.mean() ** 2 / np.mean(target.weight**2)
+        if not limit * fewest > 0:
+            return 1
+        n_people = target.total / weight_per_person(target)
+        return max(_ENOUGH_ROWS / n_people, 2 * (8 * deviation / limit) ** 2 / (fewest * kept))
 
     @cached_property
-    def folds(self) -> list[tuple[Array, Array]]:
-        """The training rows and the test rows of each."""
-        target, rng = self.unfairness.target, np.random.default_rng(self.seed)
-        strata = [*(attribute.codes for attribute in self.attributes), target.values]
-        return list(splits(assign_folds(strata, self.cv, rng, target.person)))
+    def measured(self) -> Array:
+        """The folds' test rows, in order."""
+        tested = np.zeros(self.n_rows, bool)
+        for _, test in self.folds:
+            tested[test] = True
+        return np.flatnonzero(tested)
+
+    @cached_property
+    def unfairness(self) -> Unfairness:
+        """On the `measured` rows."""
+        rows = self.measured
+        target = self.rule.target(self.training.target).take(rows)
+        strata = None if self.strata is None else self.strata[rows]
+        return Unfairness(self.criterion, [x.take(rows) for x in self.attributes], target, strata)
+
+    def objection(self, decisions: Array | None) -> str | None:
+        """Why a small gap in these decisions on the `measured` rows would prove nothing."""
+        least = self.min_group_size * len(self.measured) / self.n_rows
+        return self.unfairness.objection(decisions, least)
 
     @cached_property
     def shared(self) -> dict[Any, Any]:
@@ -89,11 +129,10 @@ class Validation:
         return {}
 
     def in_order(self, by_fold: Iterable[Array]) -> Array:
-        """Arrays for each fold's test rows, as one in the order of the rows."""
+        """Arrays for each fold's test rows, as one for the `measured` rows."""
         stacked = np.vstack(list(by_fold))
-        whole = np.empty_like(stacked)
-        whole[np.concatenate([test for _, test in self.folds])] = stacked
-        return whole
+        rows = np.concatenate([test for _, test in self.folds])
+        return stacked[np.argsort(rows, kind="stable")]
 
     def losses(self, scores: Array, target: Target) -> Array:
         """Each row's loss. In scores and target alike, the positive class is class 1."""
@@ -107,7 +146,7 @@ class Validation:
     def measure(
         self, method: str, settings: Settings, outputs: Array, tuned: bool = False, **flags: bool
     ) -> Candidate:
-        """A candidate from its out-of-sample outputs. `tuned` is as in `Contrasts`."""
+        """A candidate from its outputs for the `measured` rows. `tuned` is as in `Contrasts`."""
         scores, target = self.rule.scores(require_finite(outputs)), self.unfairness.target
         losses, decisions = self.losses(scores, target), self.rule.decide(scores, target.n_classes)
         moments = loss_moments(losses, target.person)
@@ -117,8 +156,8 @@ class Validation:
             float(losses.mean()),
             float(np.sqrt(moments.spread / moments.size)[0]),
             replace(self.unfairness.read(scores, decisions), tuned=tuned),
-            self.n_rows,
-            objection=self.unfairness.objection(decisions, self.min_group_size),
+            len(self.measured),
+            objection=self.objection(decisions),
             **flags,
         )
 

@@ -1,12 +1,21 @@
 """The estimate of a sensitive attribute that an adjusted model acts on."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from fairdial.learners.trees.boosting import Boosted
-from fairdial.stats.arrays import Array, divide
+from fairdial.learners.trees.binning import Binned
+from fairdial.learners.trees.boosting import Boosted, Boosting, Fold
+from fairdial.remedies.common.validation import Validation
+from fairdial.stats.arrays import Array, divide, sum_by
 from fairdial.stats.columns import Columns, class_shares
+from fairdial.stats.groups import Grouping
+from fairdial.stats.people import weight_per_person
+
+_ENOUGH_ROWS, _ENOUGH_MEMBERS = 10_000, 2000
+"""In people: for a model of the groups, and in its smallest group. More only costs time."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,7 @@ class GroupModel:
     """Shape (outcomes, steering groups): P(g), or P(g | y)."""
     outcome_shares: Array
 
-    def terms(self, columns: Columns, scores: Array) -> Array:
+    def terms(self, columns: Columns, scores: Array, n_jobs: int | None) -> Array:
         """Shape (rows, outcomes · steering groups)."""
         blocks = []
         for outcome, shares, overall in zip(
@@ -32,9 +41,9 @@ class GroupModel:
             inputs = (
                 columns
                 if outcome is None
-                else with_outcome(columns, np.full(columns.n_rows, outcome))
+                else columns.with_number(np.full(columns.n_rows, outcome))
             )
-            member = class_shares(self.model.predict(inputs))[:, : len(shares)]
+            member = class_shares(self.model.predict(inputs, n_jobs))[:, : len(shares)]
             block = np.nan_to_num(divide(member, shares) - 1)
             blocks.append(
                 block if outcome is None else block * (scores if outcome else 1 - scores) / overall
@@ -42,5 +51,65 @@ class GroupModel:
         return np.hstack(blocks)
 
 
-def with_outcome(columns: Columns, outcome: Array) -> Columns:
-    return Columns([*columns.arrays, outcome.astype(float)], [*columns.n_levels, 0], columns.n_rows)
+class GroupFits:
+    """Out-of-fold and final models of one attribute, on no more rows than they need."""
+
+    def __init__(self, validation: Validation, attribute: Grouping, binned: Binned) -> None:
+        self._validation, self._outcomes = validation, validation.criterion.outcomes
+        target, n_steering = (
+            validation.rule.target(validation.training.target),
+            len(attribute.steering),
+        )
+        # All the groups that do not steer form a last one.
+        recoded = np.full(attribute.size, n_steering)
+        recoded[attribute.steering] = np.arange(n_steering)
+        groups = recoded[attribute.codes]
+        weight = np.ones(len(groups)) if target.weight is None else target.weight
+        among = [weight if y is None else weight * (target.values == y) for y in self._outcomes]
+        shares = [sum_by(groups, n_steering, w)[:n_steering] / w.sum() for w in among]
+        self._shares = np.array(shares), np.sum(among, axis=1) / weight.sum()
+
+        smallest = np.bincount(groups)[:n_steering].min() / len(groups)
+        rows_each = len(groups) * weight_per_person(target) / target.total
+        wanted = max(
+            _ENOUGH_ROWS * rows_each, _ENOUGH_MEMBERS * rows_each / smallest, len(groups) / 10
+        )
+        folds, self._serving = _sampled_folds(validation, math.ceil(wanted))
+        self._sampled = len(folds[0][0]) >= wanted
+        if self._outcomes != [None]:
+            binned = binned.with_flag(target.values)
+        target = replace(target, values=groups, n_classes=groups.max() + 1)
+        self._fits = Boosting(binned, target, folds, validation.seed, validation.n_jobs)
+
+    def for_fold(self, number: int) -> GroupModel:
+        """A model that has not seen this fold's test rows."""
+        return GroupModel(self._fits.models[self._serving[number]], self._outcomes, *self._shares)
+
+    @cached_property
+    def final(self) -> GroupModel:
+        if self._sampled:
+            return self.for_fold(0)
+        model = self._fits.fit(np.arange(self._validation.n_rows))
+        return GroupModel(model, self._outcomes, *self._shares)
+
+
+def _sampled_folds(validation: Validation, wanted: int) -> tuple[list[Fold], list[int]]:
+    """Folds that fit at most `wanted` rows, and which of them serves each of the validation's.
+
+    If the odd folds hold so many, and the even ones too, each half's model serves the other half.
+    """
+    tests, rng = [test for _, test in validation.folds], np.random.default_rng(validation.seed)
+    n_models = len(tests)
+    if n_models > 2 and validation.n_rows - sum(map(len, tests[::2])) >= wanted:
+        n_models = 2
+
+    def sample(rows: Array, size: int) -> Array:
+        return rows if len(rows) <= size else np.sort(rng.choice(rows, size, replace=False))
+
+    folds = []
+    for first in range(n_models):
+        tested = np.zeros(validation.n_rows, bool)
+        tested[np.concatenate(tests[first::n_models])] = True
+        train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+        folds.append((sample(train, wanted), sample(test, wanted // 2)))
+    return folds, [number % n_models for number in range(len(tests))]

@@ -15,14 +15,30 @@ _WIDTH = 0.02
 _AIM = 2.0
 """The margin, in standard errors, that the optimiser aims for."""
 _ROUNDS = 6
+_CLAMP, _BESIDE = 10, 1e-6
+"""A row's own cut comes at most ten times as near to 0, or to 1, as the cut is."""
 
 
-def adjust(scores: Array, terms: Array, multipliers: Array, probabilities: bool) -> Array:
-    """The adjusted scores, of shape (rows, 1). Term by term, so that equal rows stay equal."""
-    adjusted = scores[:, 0].copy()
+def adjust(
+    scores: Array, terms: Array, multipliers: Array, probabilities: bool, cut: float | None = None
+) -> Array:
+    """The adjusted scores, of shape (rows, 1): η − m, for m = Σ λ·term.
+
+    Given the `cut` t of a criterion on decisions, they make the same decisions there, but move in
+    log odds: logit η − logit(t + m) + logit t. That ties nobody, and keeps more of the order.
+    """
+    plain = scores[:, 0]
+    moved = plain.copy()
     for term, multiplier in zip(terms.T, multipliers, strict=True):
-        adjusted -= multiplier * term
-    return (np.clip(adjusted, 0, 1) if probabilities else adjusted)[:, None]
+        moved -= multiplier * term  # term by term, so that equal rows stay equal
+    if cut is None:
+        return (np.clip(moved, 0, 1) if probabilities else moved)[:, None]
+    own_cut = np.clip(cut + plain - moved, cut / _CLAMP, 1 - (1 - cut) / _CLAMP)
+    above, below = plain * (1 - own_cut) * cut, (1 - plain) * own_cut * (1 - cut)
+    shifted, positive = above / (above + below), Rule(cut).is_positive(moved)
+    # A row whose decision the clamp would change goes just on its own side, in the order of η.
+    beside = cut + _BESIDE * min(cut, 1 - cut) * np.where(positive, 1 + plain, plain - 2)
+    return np.where(Rule(cut).is_positive(shifted) == positive, shifted, beside)[:, None]
 
 
 @dataclass(frozen=True)

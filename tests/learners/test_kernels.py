@@ -14,7 +14,7 @@ from fairdial.learners.linear import design as designs
 from fairdial.learners.neighbors.indexes import KdTree, Scanner
 from fairdial.learners.neighbors.model import _place, place_neighbors
 from fairdial.learners.trees.binning import Binning
-from fairdial.learners.trees.forest import _levels_by_age, grow_forest
+from fairdial.learners.trees.forest import grow_forest
 from fairdial.learners.trees.growing import draw_rows, grow
 from fairdial.learners.trees.levels import order_levels, score_levels
 from fairdial.learners.trees.walking import bin_levels
@@ -43,6 +43,8 @@ def test_every_kernel_is_known_here():
     found = {"".join(names) for names in re.findall(marked, sources, re.MULTILINE)}
     assert found == {
         *("bin_numbers", "bin_levels", "walk", "walk_all", "draw_rows", "grow", "_gather"),
+        *("grow_trees", "_pack_gradients", "_sum_rows", "_best_cut", "_divide_rows"),
+        *("_weigh_node", "_split_node", "_finish_tree"),
         *("order_levels", "score_levels", "_add_level_products", "_add_level_effects"),
         *("_add_level_sums", "build", "search", "scan", "_distance", "_lowest_floors"),
     }
@@ -203,7 +205,7 @@ def categories(columns, target):
     label = 1 if target.n_outputs > 1 else -1
     value = sample[:, 1].astype(float) if label < 0 else sample[:, 1] == label
     return (
-        binning.apply(columns)[1],
+        binning.apply(columns).codes,
         np.cumsum([0, *binning.slots]),
         (sample, order[:drawn], label),
         value,
@@ -213,7 +215,7 @@ def categories(columns, target):
 def test_few_levels_are_ordered_by_their_means(rows):
     codes, firsts, drawn, value = categories(*rows)
     found, weight = np.zeros(firsts[-1], np.uint8), drawn[0][:, 0].astype(float)
-    by_age = _levels_by_age(np.diff(firsts), codes)
+    by_age = Binning.of(rows[0]).apply(rows[0]).levels_by_age
     order_levels(codes, *drawn, by_age, firsts, np.zeros(len(codes)), found)
     for column, first, stop in zip(codes, firsts, firsts[1:], strict=False):
         present = [k for k in dict.fromkeys(column) if k != first and weight[column == k].any()]
