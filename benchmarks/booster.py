@@ -9,7 +9,7 @@ from scipy import special
 import fairdial as fd
 from benchmarks import tables
 from benchmarks.peers import for_lightgbm
-from benchmarks.targets import as_good
+from benchmarks.targets import excess_loss
 from benchmarks.timing import HEADER, Job, Side, compare
 from fairdial.learners.trees.binning import Binning
 from fairdial.learners.trees.booster import Booster, Output, TreeShape
@@ -45,12 +45,19 @@ def hundred_trees(X, y, n_jobs):
 
 
 def _as_accurate(X, y, *_):
-    """On a split of up to 50,000 of the rows."""
-    rows = np.random.default_rng(0).permutation(len(y))[:50_000]
-    (train, test), coded = np.split(rows, [len(rows) * 7 // 10]), for_lightgbm.categorical(X)
-    peer = for_lightgbm.model().fit(coded.iloc[train], y[train])
-    ours = hundred_trees(X.iloc[train], y[train], 2)(X.iloc[test])
-    return as_good(ours, peer.predict_proba(coded.iloc[test])[:, 1], y[test])
+    """On average over five splits of up to 50,000 of the rows.
+
+    One split is too few: on the generated tables, LightGBM differs from itself by up to three
+    standard errors when it is given 250 bins for 255.
+    """
+    coded, excess = for_lightgbm.categorical(X), []
+    for seed in range(5):
+        rows = np.random.default_rng(seed).permutation(len(y))[:50_000]
+        train, test = np.split(rows, [len(rows) * 7 // 10])
+        peer = for_lightgbm.model().fit(coded.iloc[train], y[train])
+        ours = hundred_trees(X.iloc[train], y[train], 2)(X.iloc[test])
+        excess.append(excess_loss(ours, peer.predict_proba(coded.iloc[test])[:, 1], y[test]))
+    return np.mean(excess) <= 1
 
 
 def trees():

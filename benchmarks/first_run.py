@@ -11,7 +11,7 @@ EVERY_KERNEL = """
 import numpy as np, fairdial as fd
 X = fd.datasets.make_loans(2000)
 y = X.pop("repaid")
-for kind in (fd.DeweightedForestClassifier, fd.DeweightedRidgeClassifier):
+for kind in (fd.DeweightedForestClassifier, fd.DeweightedRidgeClassifier, fd.AdjustedClassifier):
     kind(sensitive="race").fit(X, y).predict(X)
 wide = np.random.default_rng(0).normal(size=(2000, 30))
 fd.DeweightedNeighborsClassifier().fit(wide, y).predict(wide)

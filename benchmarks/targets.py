@@ -15,10 +15,14 @@ from benchmarks.timing import HEADER, Job, Side, compare
 COMPAS = {"sensitive": "race", "outcome": "two_year_recid"}
 
 
-def as_good(ours, theirs, actual):
-    """Whether our squared error is at most a standard error above theirs."""
+def excess_loss(ours, theirs, actual):
+    """Our squared error less theirs, in standard errors of theirs."""
     errors = (theirs - actual) ** 2
-    return ((ours - actual) ** 2).mean() <= errors.mean() + errors.std() / np.sqrt(len(errors))
+    return (((ours - actual) ** 2).mean() - errors.mean()) / (errors.std() / np.sqrt(len(errors)))
+
+
+def as_good(ours, theirs, actual):
+    return excess_loss(ours, theirs, actual) <= 1
 
 
 def tau():
