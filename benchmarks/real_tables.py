@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupShuffleSplit
 import fairdial as fd
 from benchmarks import tables
 from benchmarks.peers import for_scikit_learn
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,10 @@ DIAL_OFF = {
 }
 
 
+COMPARED = {name: x for name, x in estimator_methods().items() if name != "retrained"}
+"""With the dial off, retraining gives the model that adjustment does."""
+
+
 def losses(model, X, y):
     """Each row's squared error, over all classes."""
     if is_classifier(model):
@@ -77,7 +81,7 @@ def against_peers(case, data, trees=500):
     people = X[case.person] if case.person else np.arange(len(X))
     train, test = next(GroupShuffleSplit(1, test_size=0.3, random_state=0).split(X, y, people))
     found = {}
-    for method, declared in METHODS.items():
+    for method, declared in COMPARED.items():
         if case.task == "multiclass" and method in ("bounded-correlation", "adjusted"):
             continue
         options = DIAL_OFF.get(method, {}) | ({"n_estimators": trees} if method == "forest" else {})
@@ -104,15 +108,15 @@ def search(case, data):
 
 
 def main(only):
-    print("| table |", " | ".join(METHODS), "| search: loss | unfairness | seconds |")
-    print("|---" * (len(METHODS) + 4) + "|")
+    print("| table |", " | ".join(COMPARED), "| search: loss | unfairness | seconds |")
+    print("|---" * (len(COMPARED) + 4) + "|")
     for case in (case for case in CASES if not only or case.file in only):
         data = case.table()
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             excess = against_peers(case, data)
         start = time.perf_counter()
         result = search(case, data)
-        cells = [f"{excess[method]:+z.1f}" if method in excess else "" for method in METHODS]
+        cells = [f"{excess[method]:+z.1f}" if method in excess else "" for method in COMPARED]
         for name in ("loss", "unfairness"):
             cells.append(
                 " → ".join(

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 from fairdial.report.tables import write_tables
 
 OPTIONS = {"forest": {"n_estimators": 50}, "adjusted": {"min_group_size": 5, "limit": 0.1}}
@@ -85,7 +85,7 @@ def _showing(name, result, folder):
 
 def _estimators(X, classes, amounts, folder):
     scorer = fd.make_scorer("demographic_parity", sensitive="group", min_group_size=5)
-    for method, declared in METHODS.items():
+    for method, declared in estimator_methods().items():
         if method == "neighbors" and len(X) > MOST_NEIGHBORS:
             continue
         for kind, y in ((declared.classifier, classes), (declared.regressor, amounts)):

@@ -1,9 +1,15 @@
-"""How often the model that `tradeoff` chooses meets its limit in the whole population.
+"""How often a model that claims to meet its limit does so in the whole population.
 
-python -m simulations.limits [--repeats 50]
+python -m simulations.limits [--repeats 60] [adjusted | retrained | search | default ...]
+
+`search` tries adjustment, retraining and ridge, and `default` every method.
 """
 
 import argparse
+import warnings
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,26 +17,52 @@ from joblib import Parallel, delayed
 
 import fairdial as fd
 
-PEOPLE = 200_000
+POPULATION = 100_000
+KINDS = {"adjusted": fd.AdjustedClassifier, "retrained": fd.RetrainedClassifier}
+METHODS = {"search": ["adjusted", "retrained", "ridge"], "default": None}
+
+
+@dataclass(frozen=True)
+class Case:
+    remedy: str
+    groups: int
+    limit: float | None = None
+    min_ratio: float | None = None
+    confidence: float = 0.9
+    criterion: str = "demographic_parity"
+    people: int = 6000
+    visits: int = 1
+    """Rows a person."""
+    selection_rate: float = 0.6
+
+
 CASES = [
-    # criterion, limit, people, two groups only, rows a person
-    ("demographic_parity", 0.05, 4000, True, 1),
-    ("demographic_parity", 0.09, 4000, False, 1),
-    ("equalized_odds", 0.12, 4000, True, 1),
-    ("s_correlation", 0.05, 4000, False, 1),
-    ("demographic_parity", 0.06, 3000, False, 1),
-    ("demographic_parity", 0.04, 3000, False, 1),
-    ("equal_opportunity", 0.03, 3000, True, 1),
-    ("demographic_parity", 0.08, 1000, True, 4),
+    *(
+        Case(remedy, groups, *bound, confidence)
+        for remedy, groups, bound, confidence in product(
+            [*KINDS, "search"], (2, 4), ((0.08, None), (None, 0.87)), (0.5, 0.9)
+        )
+    ),
+    Case("default", 3, 0.09, people=4000),
+    Case("default", 2, 0.08, criterion="equalized_odds", people=4000),
+    Case("default", 3, 0.05, criterion="s_correlation", people=4000),
+    Case("default", 2, 0.08, people=1000, visits=4),
 ]
 
 
-def true_unfairness(model, people, criterion):
-    score = model.predict_proba(people)[:, 1]
-    if criterion == "s_correlation":
-        return fd.s_correlation(score, people["race"]).abs().max()
-    audit = fd.audit(people, sensitive="race", outcome="repaid", score=score)
-    return audit.criteria.set_index("criterion")["gap"][criterion]
+def draw(n, groups, seed):
+    """A fourth group is a part of the first, which tends to earn more."""
+    people = fd.datasets.make_loans(n, random_state=seed)
+    first = people["race"] == "A"
+    if groups == 4:
+        luck = np.random.default_rng(seed).lognormal(0, 1, n)
+        people["race"] = people["race"].mask(first & (people["income"] * luck > 90_000), "D")
+    return people.assign(race=first) if groups == 2 else people
+
+
+@cache
+def population(groups):
+    return draw(POPULATION, groups, 10**6)
 
 
 def revisited(people, visits, seed):
@@ -41,53 +73,53 @@ def revisited(people, visits, seed):
     return rows.assign(application_hour=np.random.default_rng(seed).integers(24, size=len(rows)))
 
 
-def repeat(criterion, limit, size, two_groups, repeats, methods=None, visits=1):
-    """The chosen model's unfairness in the population, for each repeat; NaN if none was chosen."""
+def fitted(case, seed):
+    """None if it does not claim to meet the limit."""
+    rows = revisited(draw(case.people, case.groups, seed), case.visits, seed)
+    names = ("limit", "min_ratio", "confidence", "criterion", "selection_rate")
+    options = {name: getattr(case, name) for name in names}
+    options |= {"sensitive": "race", "favorable": "Yes", "n_jobs": 1, "random_state": seed}
+    options["person"] = "who" if case.visits > 1 else None
+    if case.remedy in METHODS:
+        return fd.tradeoff(rows, outcome="repaid", methods=METHODS[case.remedy], **options).model
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model = KINDS[case.remedy](**options).fit(rows.drop(columns="repaid"), rows["repaid"])
+    return model if model.limit_met_ else None
 
-    def draw(n, seed):
-        people = fd.datasets.make_loans(n, random_state=seed)
-        return people.assign(race=people["race"] == "A") if two_groups else people
 
-    people, found = draw(PEOPLE, 10**6), []
-    for seed in range(repeats):
-        result = fd.tradeoff(
-            revisited(draw(size, seed), visits, seed),
-            person="who" if visits > 1 else None,
-            sensitive="race",
-            outcome="repaid",
-            criterion=criterion,
-            limit=limit,
-            methods=methods,
-            n_jobs=1,
-            random_state=seed,
-        )
-        model = result.model
-        found.append(np.nan if model is None else true_unfairness(model, people, criterion))
-    return np.array(found)
+def truth(case, model):
+    """In the population: the limited figure, whether it is within the limit, and the share."""
+    people = population(case.groups)
+    score = model.predict_proba(people)[:, 1]
+    if case.criterion == "s_correlation":
+        figure = fd.s_correlation(score, people["race"]).abs().max()
+    else:
+        decisions = 1 * (score >= model.threshold_)
+        audit = fd.audit(sensitive=people["race"], outcome=1 * (people["repaid"] == "Yes"), prediction=decisions)
+        row = audit.criteria.set_index("criterion").loc[case.criterion]
+        figure = row["gap" if case.min_ratio is None else "ratio"]
+    met = figure <= case.limit if case.min_ratio is None else figure >= case.min_ratio
+    return figure, met, np.mean(score >= model.threshold_)
+
+
+def repeat(case, repeats):
+    """The shares of repeats with a model, and of models that meet the limit; and their means."""
+    models = (fitted(case, seed) for seed in range(repeats))
+    found = [truth(case, model) for model in models if model is not None]
+    figure, met, share = np.reshape(found, (-1, 3)).T
+    found = pd.DataFrame({"met": met, "figure": figure, "share": share})
+    return {"claimed": len(found) / repeats, **found.mean(), "share sd": found["share"].std()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=50)
-    repeats, rows = parser.parse_args().repeats, []
-    runs = Parallel(n_jobs=-1)(
-        delayed(repeat)(*case[:4], repeats, visits=case[4]) for case in CASES
-    )
-    for (criterion, limit, size, two_groups, visits), found in zip(CASES, runs, strict=True):
-        chosen = found[~np.isnan(found)]
-        rows.append(
-            {
-                "criterion": criterion,
-                "limit": limit,
-                "people": size,
-                "groups": 2 if two_groups else 3,
-                "rows each": visits,
-                "chosen": len(chosen) / repeats,
-                "met": np.mean(chosen <= limit) if len(chosen) else np.nan,
-                "mean": chosen.mean() if len(chosen) else np.nan,
-            }
-        )
-    print(pd.DataFrame(rows).round(3).to_string(index=False))
+    parser.add_argument("--repeats", type=int, default=60)
+    parser.add_argument("remedies", nargs="*")
+    arguments = parser.parse_args()
+    cases = [case for case in CASES if case.remedy in (arguments.remedies or [case.remedy])]
+    runs = Parallel(n_jobs=-1)(delayed(repeat)(case, arguments.repeats) for case in cases)
+    rows = [vars(case) | found for case, found in zip(cases, runs, strict=True)]
+    print(pd.DataFrame(rows).drop(columns="selection_rate").round(3).to_string(index=False))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def test_every_estimator_and_the_search_on_every_table(case, data_path):
     assert max(excess.values()) < 1, excess
     found = real_tables.search(case, data)
     assert np.isfinite(found.candidates[["loss", "unfairness", "cost"]]).all(axis=None)
-    assert np.isfinite(found.held_out.drop(columns="model")).all(axis=None)
+    assert np.isfinite(found.held_out.filter(regex="loss|unfairness")).all(axis=None)
     assert found.model is not None
 
 
@@ -38,7 +38,7 @@ def test_every_estimator_and_the_search_on_every_table(case, data_path):
 def test_the_default_search_from_the_command_line(name, options, data_path, capsys):
     assert run(["tradeoff", str(data_path(name)), *options.split(), "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert len({row["method"] for row in found["candidates"]}) == 7
+    assert len({row["method"] for row in found["candidates"]}) == 9
     assert all(row["loss"] > 0.09 and row["unfairness"] >= 0 for row in found["candidates"])
     counts = [row["value"] for row in found["after"]["overall"] if row["metric"] == "count"]
     assert counts == [found["settings"]["set_aside_rows"]]

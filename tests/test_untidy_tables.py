@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 from tests.untidy import TASKS, untidy
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (limit of|file)")
@@ -18,12 +18,13 @@ QUICK = {
     "forest": {"n_estimators": 20, "random_state": 0},
     "neighbors": {"n_neighbors": 9},
     "adjusted": {"limit": 0.2, "cv": 2, "min_group_size": 10, "random_state": 0},
+    "retrained": {"limit": 0.2, "cv": 2, "min_group_size": 10, "random_state": 0},
 }
 CASES = [
     (method, task)
-    for method in METHODS
+    for method in estimator_methods()
     for task in TASKS
-    if task != "multiclass" or method not in ("bounded-correlation", "adjusted")
+    if task != "multiclass" or method not in ("bounded-correlation", "adjusted", "retrained")
 ]
 
 
@@ -37,7 +38,7 @@ def outputs(model, X):
 def test_every_estimator_gives_finite_scores_and_saves_them(method, task, seed, tmp_path):
     data = untidy(seed, task)
     options = {"sensitive": "group", "person": data.person} | QUICK.get(method, {})
-    model = METHODS[method].estimator_class(task != "regression")(**options)
+    model = estimator_methods()[method].estimator_class(task != "regression")(**options)
     weight = np.random.default_rng(seed).lognormal(size=len(data.y)) if seed % 3 == 2 else None
     if data.y.nunique() < 2:
         with pytest.raises(fd.InputError, match="one class"):

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from fairdial.remedies.neighbors import (
         DeweightedNeighborsRegressor as DeweightedNeighborsRegressor,
     )
+    from fairdial.remedies.retrained import RetrainedClassifier as RetrainedClassifier
+    from fairdial.remedies.retrained import RetrainedRegressor as RetrainedRegressor
     from fairdial.remedies.ridge import DeweightedRidgeClassifier as DeweightedRidgeClassifier
     from fairdial.remedies.ridge import DeweightedRidgeRegressor as DeweightedRidgeRegressor
     from fairdial.results.audit import Audit as Audit
@@ -55,6 +57,7 @@ _MODULES = {
     "remedies.fair_ridge": ["FairRidgeClassifier", "FairRidgeRegressor"],
     "remedies.forest": ["DeweightedForestClassifier", "DeweightedForestRegressor"],
     "remedies.neighbors": ["DeweightedNeighborsClassifier", "DeweightedNeighborsRegressor"],
+    "remedies.retrained": ["RetrainedClassifier", "RetrainedRegressor"],
     "remedies.ridge": ["DeweightedRidgeClassifier", "DeweightedRidgeRegressor"],
     "model_files.saving": ["load_model", "save_model"],
     "results.audit": ["Audit"],

@@ -32,11 +32,23 @@ class _Shared:
     person : name
         The column that tells which rows belong to one person, household or clinic. They stay
         together in every fold and bag, and standard errors allow for them. Never a feature.
+    weight : name
+        The column of sampling weights, whose scale does not matter. Never a feature.
     unknown : label or list of labels
         Labels of the sensitive attributes that mean "group not known". By default, the usual
         ones, such as "Unknown" and "Prefer not to say"; `[]` for none.
     given : column or list of columns
         Confounders, for conditional parity.
+    favorable : label, list of labels, "high" or "low"
+        The decision that people want; "high" or "low" is for scores. *Selected* then means
+        favoured, everywhere.
+    selection_rate : float, "free" or None
+        The share of people to select. None keeps the share that the model without a remedy selects
+        at `threshold`, and "free" lets it move.
+    min_ratio : float
+        Each group's share selected must be at least this part of the reference's, such as 0.8.
+    reference : label, or dict of labels by attribute
+        The group that `min_ratio` compares with. By default, whichever has the highest rate.
     confidence : float
         The level of every interval.
     cv : int

@@ -12,7 +12,7 @@ import typer
 import fairdial as fd
 from fairdial.cli.main import app
 from fairdial.cli.messages import with_options
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 AUDIT = "audit loans.csv --sensitive race --outcome repaid --score model_score"
 FIT = "fit loans.csv --sensitive race --outcome repaid --save m.fairdial"
@@ -24,7 +24,9 @@ def as_json(result):
 
 
 def test_every_python_argument_is_an_option():
-    estimators = [kind for x in METHODS.values() for kind in (x.classifier, x.regressor)]
+    estimators = [
+        kind for x in estimator_methods().values() for kind in (x.classifier, x.regressor)
+    ]
     calls = {"audit": [fd.audit], "proxies": [fd.find_proxies], "tradeoff": [fd.tradeoff]}
     commands = typer.main.get_command(app).commands
     for command, functions in (calls | {"fit": estimators}).items():

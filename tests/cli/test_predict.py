@@ -13,7 +13,7 @@ import pytest
 import fairdial as fd
 from fairdial.files import source
 from fairdial.files.csv_text import as_text
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 FIT = "fit loans.csv --sensitive race --outcome repaid --drop model_score --save m.fairdial"
 
@@ -57,7 +57,11 @@ def test_each_method_predicts_as_in_python(fairdial, loans, method, options, set
     assert ("holds the training rows" in fitted.err) == (method == "neighbors")
     assert fairdial("predict m.fairdial loans.csv --output scored.csv").status == 0
     features = loans.drop(columns=["repaid", "model_score"])
-    model = METHODS[method].classifier(sensitive="race", **settings).fit(features, loans["repaid"])
+    model = (
+        estimator_methods()[method]
+        .classifier(sensitive="race", **settings)
+        .fit(features, loans["repaid"])
+    )
     scored = text_of("scored.csv")
     pd.testing.assert_frame_equal(scored[list(loans)], text_of("loans.csv"))
     assert scored["prediction"].tolist() == model.predict(features).tolist()

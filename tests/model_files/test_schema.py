@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 import fairdial as fd
 from fairdial.learners.trees.ensemble import Ensemble
 from fairdial.model_files import schema
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 SAVED = Path(__file__).parents[1] / "remedies" / "saved" / "format-1"
 PIPELINE = ["sklearn.pipeline.Pipeline"]
@@ -95,7 +95,7 @@ def test_a_pipeline_with_neighbours_warns_of_their_rows(loans, tmp_path):
 @pytest.mark.parametrize("method", ["ridge", "fair-ridge", "bounded-correlation"])
 def test_a_search_over_a_linear_remedy_comes_back_whole(loans, method, tmp_path):
     scoring = {"auc": "roc_auc", "fair": fd.make_scorer(sensitive="race")}
-    model = METHODS[method].classifier(sensitive="race")
+    model = estimator_methods()[method].classifier(sensitive="race")
     search = GridSearchCV(
         model, {"alpha": [0.1, 1]}, scoring=scoring, refit=fd.best_within(1), cv=2
     )

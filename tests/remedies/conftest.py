@@ -3,11 +3,12 @@ import pandas as pd
 import pytest
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 QUICK = {
     "forest": {"n_estimators": 30, "random_state": 0},
     "adjusted": {"random_state": 0, "limit": 0.15, "cv": 2},
+    "retrained": {"random_state": 0, "limit": 0.15, "cv": 2},
 }
 
 
@@ -47,7 +48,7 @@ def outcomes(_messy):
 @pytest.fixture
 def make():
     def build(method, task="binary", **options):
-        return METHODS[method].estimator_class(task != "regression")(
+        return estimator_methods()[method].estimator_class(task != "regression")(
             **{"sensitive": "race"} | QUICK.get(method, {}) | options
         )
 
@@ -64,9 +65,9 @@ def output():
 @pytest.fixture(
     params=[
         (method, task)
-        for method in METHODS
+        for method in estimator_methods()
         for task in ("binary", "multiclass", "regression")
-        if task != "multiclass" or method not in ("bounded-correlation", "adjusted")
+        if task != "multiclass" or method not in ("bounded-correlation", "adjusted", "retrained")
     ],
     ids="-".join,
 )

@@ -17,7 +17,8 @@ from sklearn.svm import LinearSVC
 
 import fairdial as fd
 from fairdial.remedies.limits import group_model
-from fairdial.remedies.limits.multipliers import adjust
+from fairdial.remedies.limits.adjustment import Adjustment
+from fairdial.remedies.limits.fits import AdjustmentFits
 from fairdial.runtime.process import keeping_warning_filters
 
 
@@ -188,7 +189,7 @@ def test_the_score_moves_in_log_odds_and_keeps_the_decisions(cut):
     rng = np.random.default_rng(0)
     plain = np.append(rng.beta(0.5, 0.5, 20_000), [0, 1, cut, cut])
     shift = np.append(rng.normal(0, 0.3, 20_000), [-1, 1, 0, 1e-17])
-    found = adjust(plain[:, None], shift[:, None], np.ones(1), True, cut)[:, 0]
+    found = Adjustment(np.ones(1)).scores(plain[:, None], shift[:, None], True, (cut, cut))[:, 0]
     assert_array_equal(found >= cut, plain - shift >= cut)
     assert ((found >= 0) & (found <= 1)).all()
     own = np.clip(cut + shift, cut / 10, 1 - (1 - cut) / 10)
@@ -219,7 +220,7 @@ def fits_for(n, limit, **options):
     model = fd.AdjustedClassifier(sensitive="race", limit=limit, random_state=0, **options)
     training = model._read(X.assign(race=X["race"] == "A"), y, None)
     model._check(training)
-    return model._make_fits(training, limit)
+    return AdjustmentFits.of(model._validation(training))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 
 def mistyped(labels):
@@ -61,7 +61,7 @@ def test_a_number_of_which_the_groups_are_ranges_is_a_copy(table):
     assert set(X) - {feature.name for feature in features} == {"age", "age_cat"}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", estimator_methods())
 def test_every_remedy_leaves_it_out(make, method, X, outcomes):
     model = make(method).fit(X.assign(ethnicity=X["race"].str.lower()), outcomes["binary"])
     assert "ethnicity" not in [feature.name for feature in model.features_]

@@ -3,7 +3,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fairdial as fd
 
-# The checks' tables are too small for any group to steer, and the adjusted models say so.
+# The checks' tables are too small for any group to steer, and the models with a limit say so.
 pytestmark = pytest.mark.filterwarnings("ignore:The limit of")
 
 ESTIMATORS = [
@@ -19,6 +19,8 @@ ESTIMATORS = [
     fd.BoundedCorrelationRegressor(sensitive=0),
     fd.AdjustedClassifier(sensitive=0),
     fd.AdjustedRegressor(sensitive=0),
+    fd.RetrainedClassifier(sensitive=0),
+    fd.RetrainedRegressor(sensitive=0),
 ]
 
 
@@ -26,7 +28,7 @@ def expected_failures(estimator):
     name, check = type(estimator).__name__, "check_sample_weight_equivalence_on_dense_data"
     if "Forest" in name:
         return {check: "a bootstrap cannot make weights equal repeated rows exactly"}
-    if "Adjusted" in name:
+    if "Adjusted" in name or "Retrained" in name:
         return {check: "boosting's smallest leaf counts rows, and folds split repeated rows"}
     return {}
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_group_without_positives_meets_no_limit():
 
 
 @pytest.mark.parametrize(
-    ("threshold", "said"), [(0.999, "selects 0 rows"), (0.001, "all but 0 rows")]
+    ("threshold", "said"), [(0.999, "selects 0.0% at"), (0.001, "selects 100.0% at")]
 )
 def test_selecting_nobody_or_everyone_meets_no_limit(threshold, said):
     X, y = loans()
@@ -126,7 +126,7 @@ def test_people_of_no_group_are_spoken_of():
     assert re.search(rf"named groups only.* {theirs:.0%} of the \d+ people with no race", opening)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", estimator_methods())
 def test_a_score_that_is_not_finite_is_an_error(make, method, X, outcomes, monkeypatch):
     model = make(method).fit(X, outcomes["binary"])
     monkeypatch.setattr(model, "_predict_table", lambda *_: np.array([[0.2], [np.nan]]))

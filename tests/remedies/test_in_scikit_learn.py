@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 
 def imputing(**options):
@@ -25,7 +25,7 @@ def imputing(**options):
     )
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", estimator_methods())
 def test_pipeline_in_worker_processes(make, method, X, outcomes):
     y, model = (
         outcomes["binary"],
@@ -72,7 +72,9 @@ def test_from_threads(make, X, outcomes):
         return make(method).fit(X, outcomes["binary"]).predict_proba(X)
 
     with ThreadPoolExecutor(4) as pool:
-        for method, found in zip([*METHODS] * 2, pool.map(predicted, [*METHODS] * 2), strict=True):
+        for method, found in zip(
+            [*estimator_methods()] * 2, pool.map(predicted, [*estimator_methods()] * 2), strict=True
+        ):
             # The number of BLAS threads is shared by the process, and changes the rounding.
             assert_allclose(found, predicted(method), atol=1e-10)
 
@@ -80,7 +82,7 @@ def test_from_threads(make, X, outcomes):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_after_a_fork(make, X, outcomes):
-    models = [make(method).fit(X, outcomes["binary"]) for method in METHODS]
+    models = [make(method).fit(X, outcomes["binary"]) for method in estimator_methods()]
 
     def refit():
         for model in models:

@@ -9,7 +9,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fairdial as fd
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 LINEAR = ["ridge", "fair-ridge", "bounded-correlation"]
 UNADJUSTED = {"adjusted": {"limit": None}, "forest": {"n_estimators": 100}}
@@ -25,7 +25,7 @@ def people(n, rng, effects=None):
     return X, amount
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", estimator_methods())
 @pytest.mark.parametrize(("per_level", "spread"), [(2, 0), (8, 0), (50, 0), (30, 2)])
 def test_many_levels_count_only_if_they_tell(make, method, per_level, spread):
     costs = []
@@ -53,7 +53,7 @@ def test_one_blank_cell_makes_nobody_certain(make, method, table):
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", estimator_methods())
 @pytest.mark.parametrize("weight", [None, 1000, 0.001])
 def test_a_value_of_four_rows_is_an_unseen_one(make, method, task, weight, output):
     X, amount = people(400, np.random.default_rng(0))
@@ -128,7 +128,9 @@ def saved_text(model, path):
         return b"".join(map(archive.read, archive.namelist())).decode("latin-1")
 
 
-@pytest.mark.parametrize("method", [method for method in METHODS if method != "neighbors"])
+@pytest.mark.parametrize(
+    "method", [method for method in estimator_methods() if method != "neighbors"]
+)
 @pytest.mark.parametrize(("rows", "person"), [(2, None), (8, None), (8, "who")])
 def test_a_file_names_nobody(make, method, rows, person, tmp_path):
     rng = np.random.default_rng(0)

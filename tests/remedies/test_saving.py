@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fairdial as fd
 from fairdial.model_files.saving import checksum
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -156,10 +156,19 @@ def test_a_failed_save_harms_nothing(forest, monkeypatch):
     assert forest.read_bytes() == whole
 
 
+def saved_names(folder):
+    return list(json.loads((SAVED / folder / "expected.json").read_text()))
+
+
+def test_the_latest_format_has_a_file_of_every_estimator():
+    kinds = [kind for x in estimator_methods().values() for kind in (x.classifier, x.regressor)]
+    assert set(saved_names("format-3")) == {kind.__name__ for kind in kinds}
+
+
 @pytest.mark.parametrize(
-    "name", [kind.__name__ for x in METHODS.values() for kind in (x.classifier, x.regressor)]
+    ("folder", "name"),
+    [(x, name) for x in ("format-1", "format-2", "format-3") for name in saved_names(x)],
 )
-@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
 def test_files_of_every_released_format_still_open(folder, name, output):
     """The files were fitted on simulated loans. Never write them again."""
     rows = pd.read_csv(SAVED / folder / "rows.csv", parse_dates=["opened"])

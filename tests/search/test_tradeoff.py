@@ -6,18 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from scipy import stats
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairdial as fd
-from fairdial.fairness.limits import Contrasts
-from fairdial.remedies.common.validation import Candidate
 from fairdial.remedies.methods import METHODS
-from fairdial.search.selection import CandidateSet
-from fairdial.search.splitting import split
+from fairdial.search.splitting import Roles, split
 from fairdial.tables.table import Table
 
 LINEAR = ["ridge", "bounded-correlation"]
@@ -38,19 +34,15 @@ def search(data, **options):
 
 
 def set_aside(loans):
-    options = dict.fromkeys(["features", "categorical", "given", "person", "task"])
+    roles = Roles("race", "repaid", *[None] * 6)
     numbered = Table(loans.assign(place=np.arange(len(loans))))
-    return (
-        split(numbered, sensitive="race", outcome="repaid", seed=0, **options)
-        .aside.frame["place"]
-        .to_numpy()
-    )
+    return split(numbered, None, roles, None, 0).aside.frame["place"].to_numpy()
 
 
 def test_the_default_search(result):
     table, chosen = result.candidates, result.chosen
-    assert set(table["method"]) == {*METHODS, "constant"}
-    assert set(table["method"][table["needs_sensitive"]]) == {"fair-ridge"}
+    assert set(table["method"]) == {*METHODS, "constant"} - {"dropped"}
+    assert set(table["method"][table["needs_sensitive"]]) == {"fair-ridge", "group-thresholds"}
     assert any(len(set(s.get("deweight", {}).values())) > 1 for s in table["settings"])
     baseline = table[table["baseline"]].iloc[0]
     cheap = table[
@@ -70,7 +62,9 @@ def test_the_delivered_model_is_the_one_audited(result, loans):
     assert len(aside) == 750
     score = result.model.predict_proba(aside.drop(columns="race"))[:, 1]
     assert_frame_equal(
-        fd.audit(aside, sensitive="race", outcome="repaid", score=score).metrics,
+        fd.audit(
+            aside, sensitive="race", outcome="repaid", score=score, threshold=result.model.threshold
+        ).metrics,
         result.after.metrics,
     )
 
@@ -104,36 +98,6 @@ def test_losses_are_out_of_sample(loans):
     noise = loans.assign(repaid=np.random.default_rng(5).random(len(loans)) < 0.5)
     found = search(noise, criterion="demographic_parity", proxies="postcode", cv=2)
     assert found.candidates["loss"].min() > 0.46
-
-
-def candidate(loss, unfairness, error=0.001, **flags):
-    contrasts = Contrasts(np.array([unfairness]), np.array([error]), np.zeros(1), np.zeros(1))
-    return Candidate("ridge", {}, loss, 0.01, contrasts, 100, **flags)
-
-
-@pytest.mark.parametrize(("limit", "max_cost"), [(None, None), (0.5, None), (None, 1.0)])
-def test_what_is_never_chosen(limit, max_cost):
-    baseline = candidate(0.2, 0.1)
-    wider, useless, aware = (
-        candidate(0.1, 0.2),
-        candidate(0.4, 0),
-        candidate(0.15, 0.01, needs_sensitive=True),
-    )
-    candidates, constant = [wider, useless, aware, baseline], candidate(0.4, 0)
-    assert CandidateSet(candidates, baseline, constant, False).choose(limit, max_cost) is baseline
-    assert CandidateSet(candidates, baseline, constant, True).choose(limit, max_cost) is aware
-
-
-def test_a_limit_is_met_with_a_margin():
-    baseline, lucky, safe = (
-        candidate(0.2, 0.1),
-        candidate(0.21, 0.038, 0.01),
-        candidate(0.22, 0.037, 0.01),
-    )
-    assert (
-        CandidateSet([baseline, lucky, safe], baseline, candidate(0.4, 0), False).choose(0.05, None)
-        is safe
-    )
 
 
 def test_deweighting_that_widens_the_gap_is_not_chosen():
@@ -308,10 +272,3 @@ def test_adult_by_sex(table):
 def test_bad_arguments_are_named(loans, options, message):
     with pytest.raises(fd.InputError, match=message):
         search(loans, **options)
-
-
-def test_figures_tuned_to_zero_support_less():
-    zeros, errors = np.zeros(3), np.full(3, 0.01)
-    assert Contrasts(zeros, errors, zeros, zeros).supported == pytest.approx(0.0128)
-    tuned = Contrasts(zeros, errors, zeros, zeros, tuned=True).supported
-    assert tuned == pytest.approx(0.01 * stats.norm.isf(0.07 / 6))

@@ -1,6 +1,7 @@
 """What docs/architecture.md says that it takes to add something."""
 
 import json
+import re
 import zipfile
 from typing import get_args
 
@@ -13,9 +14,10 @@ import fairdial as fd
 from fairdial.cli.main import run
 from fairdial.cli.options import OPTIONS
 from fairdial.fairness.criteria import CRITERIA, Criterion, CriterionName, LinearCriterionName
-from fairdial.fairness.metrics import FN, LOSSES, MEANS, RATES, TN, Loss, Rate
+from fairdial.fairness.losses import Loss
+from fairdial.fairness.metrics import FN, MEANS, RATES, TN, Rate
 from fairdial.fairness.unfairness import Unfairness
-from fairdial.remedies.methods import METHODS, MethodName
+from fairdial.remedies.methods import METHODS, MethodName, estimator_methods
 from fairdial.report.wording import CRITERION_WORDS, METRICS, CriterionWords, Term
 from fairdial.stats.columns import Target
 from fairdial.stats.groups import Grouping
@@ -32,6 +34,7 @@ def loans():
 def test_a_remedy_is_one_module_and_its_line_in_the_list(monkeypatch, loans, tmp_path):
     monkeypatch.setitem(METHODS, "shrunk", toy_remedy.METHOD)
     aim = {"criterion": "demographic_parity", "limit": 0.2, "threshold": 0.6}
+    aim["selection_rate"] = "free"
     result = fd.tradeoff(loans, methods="shrunk", **aim, **ROLES)
     tried = result.candidates.query("method == 'shrunk'")
     assert tried["settings"].tolist() == [{"limit": 1}, {"limit": 0.6}, {"limit": 0.3}]
@@ -59,7 +62,7 @@ def test_a_remedy_is_one_module_and_its_line_in_the_list(monkeypatch, loans, tmp
 
 def unworded():
     """The metrics and criteria that a report could not speak of."""
-    lacking = [name for name in (*RATES, *MEANS, *LOSSES) if name not in METRICS]
+    lacking = [name for name in (*RATES, *MEANS, *get_args(Loss)) if name not in METRICS]
     for name, criterion in CRITERIA.items():
         words = CRITERION_WORDS.get(name)
         if criterion.rates and (not words or bool(criterion.mean) != all(words.in_regression)):
@@ -72,10 +75,10 @@ def test_every_metric_and_criterion_has_its_wording():
 
 
 def test_the_types_of_options_list_what_is_declared():
-    for option, declared in ((CriterionName, CRITERIA), (MethodName, METHODS), (Loss, LOSSES)):
+    for option, declared in ((CriterionName, CRITERIA), (MethodName, METHODS)):
         assert list(get_args(option)) == list(declared)
     assert list(get_args(LinearCriterionName)) == [x for x in CRITERIA if CRITERIA[x].linear]
-    assert OPTIONS["method"][2].rstrip(".").split(", ") == list(METHODS)
+    assert re.split(", | or ", OPTIONS["method"][2].rstrip(".")) == list(estimator_methods())
 
 
 def test_a_rate_or_a_criterion_is_one_declaration_and_its_wording(monkeypatch, loans):
@@ -105,7 +108,7 @@ def test_a_rate_or_a_criterion_is_one_declaration_and_its_wording(monkeypatch, l
 
 
 @pytest.mark.parametrize("name", [name for name, each in CRITERIA.items() if each.linear])
-def test_a_linear_form_gives_the_contrasts_in_their_order(name):
+def test_a_linear_form_gives_the_figures_in_their_order(name):
     rng, n = np.random.default_rng(0), 20_000
     codes, age = rng.integers(4, size=n), rng.normal(size=n)
     attributes = [
@@ -115,12 +118,12 @@ def test_a_linear_form_gives_the_contrasts_in_their_order(name):
     scores = (rng.normal(size=n) + 0.3 * codes - 0.4 * age)[:, None]
     target = Target(1 * (scores[:, 0] + rng.normal(size=n) > 0), 2)
     unfairness, decisions = Unfairness(CRITERIA[name], attributes, target), scores > 0.5
-    averages, pairs = unfairness.linear_form(np.full(n, 1 / n), scores.std())
-    expected = unfairness.read(scores, decisions).value
+    sums = unfairness.linear_form(np.full(n, 1 / n), scores.std())
+    expected = unfairness.read(scores, decisions).figures
     if CRITERIA[name].of_ranks:  # Pearson's correlation only stands in for tau
-        assert_allclose(pairs @ averages @ scores[:, 0], expected, rtol=0.25)
+        assert_allclose(sums @ scores[:, 0], expected, rtol=0.25)
     else:
-        assert_allclose(pairs @ averages @ decisions[:, 0], expected)
+        assert_allclose(sums @ decisions[:, 0], expected)
 
 
 def test_which_criteria_do_not_depend_on_the_positive_class():

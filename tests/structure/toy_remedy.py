@@ -41,11 +41,11 @@ class ShrunkRegressor(Regressor, _Shrunk):
 
 
 class _Method(Method):
-    def explore(self, validation, proxies, limit):
+    def explore(self, validation, proxies):
         return self.measure(validation, [{"limit": kept} for kept in (1, 0.6, 0.3)])
 
-    def is_off(self, dial):
-        return dial == 1
+    def plain_settings(self, validation):
+        return {"limit": 1}
 
 
 METHOD = _Method(

@@ -10,7 +10,6 @@ from fairdial.auditing.curves import calibration_table, curves_table
 from fairdial.auditing.impact import impact_table
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared
-from fairdial.auditing.references import REST, named_references, reference_of
 from fairdial.auditing.tidy import TableBuilder, objects, with_limits
 from fairdial.errors import listing, plural, quoted
 from fairdial.fairness import correlation, measures
@@ -26,6 +25,7 @@ from fairdial.stats.estimates import Comparison, Estimate, compare
 from fairdial.stats.groups import Grouping
 from fairdial.stats.significance import holm
 from fairdial.stats.tau import cross_tau_estimate
+from fairdial.tables.references import REST, named_references, reference_of
 
 
 def analyse(prepared: Prepared, options: Options) -> Audit:

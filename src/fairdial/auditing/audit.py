@@ -75,9 +75,6 @@ def audit(
     bins : int, list of float, or dict of those by attribute
         How a continuous attribute is cut for rates: a number of quantile ranges (by default, 4), or
         their edges.
-    favorable : label, list of labels, "high" or "low"
-        The decision that people want; "high" or "low" is for scores. *Selected* then means
-        favoured, everywhere. Gives `impact`.
     min_share : float
         Groups under this share of all the people are left out of the impact ratios.
     min_group_size : int
@@ -90,7 +87,8 @@ def audit(
     Returns
     -------
     Audit
-        Each metric by group, the disparities, each criterion's finding, and the impact ratios.
+        Each metric by group, the disparities, each criterion's finding and, with `favorable`, the
+        impact ratios.
 
     Examples
     --------

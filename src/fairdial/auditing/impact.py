@@ -8,7 +8,6 @@ import pandas as pd
 
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared, intersect_or_note
-from fairdial.auditing.references import REST, reference_of
 from fairdial.auditing.tidy import TableBuilder, objects, with_limits
 from fairdial.errors import listing, plural, quoted
 from fairdial.fairness.measures import others
@@ -19,6 +18,7 @@ from fairdial.stats.estimates import Estimate
 from fairdial.stats.groups import Grouping
 from fairdial.stats.intervals import Bounded, mover_ratio
 from fairdial.stats.significance import fisher_p, pooled_z
+from fairdial.tables.references import REST, reference_of
 
 _ROUNDING = 1 - 1e-12
 

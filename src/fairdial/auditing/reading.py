@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairdial.auditing.options import Options
 from fairdial.errors import InputError, listing, quoted
-from fairdial.fairness.decisions import Rule
+from fairdial.fairness.decisions import SIDES, Rule
 from fairdial.fairness.metrics import Task
 from fairdial.fairness.views import View
 from fairdial.notes import warning
@@ -19,8 +19,6 @@ from fairdial.tables import labels as lb
 from fairdial.tables.spelling import merged
 from fairdial.tables.table import as_list
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
-
-SIDES = ("high", "low")
 
 
 class Column:

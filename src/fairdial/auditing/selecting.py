@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fairdial.auditing.options import Options
-from fairdial.auditing.reading import SIDES, Reading
+from fairdial.auditing.reading import Reading
 from fairdial.errors import InputError, listing, quoted, suggestion
+from fairdial.fairness.decisions import SIDES
 from fairdial.fairness.views import View
 from fairdial.notes import warning
 from fairdial.stats.arrays import Array

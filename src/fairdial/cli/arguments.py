@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -44,14 +45,19 @@ class Arguments:
 
     def read(self, file: "File") -> Any:
         """The table that a model is fitted to: all of it, unless the features are named."""
-        roles = ("sensitive", "outcome", "features", "proxies", "given", "sample_weight", "person")
+        roles = ("sensitive", "outcome", "features", "proxies", "given", "person")
         self.left |= self.pick("categorical")
-        return file.read(self.pick(*roles), others="features" not in self._all)
+        return file.read(
+            self.pick(*roles, "weight", "sample_weight"), others="features" not in self._all
+        )
 
-    def load_estimator(self) -> None:
-        """Replace the path in `estimator` by the model in that file."""
+    def load_estimators(self) -> None:
+        """Replace the paths in `estimator` and `challengers` by the models in those files."""
         trusted = self.take("trust").get("trust", [])
-        if "estimator" in self.left:
+        if "estimator" in self.left or "challengers" in self.left:
             from fairdial.model_files.saving import load_model
 
-            self.left["estimator"] = load_model(self.left["estimator"], trusted=trusted)
+            load = partial(load_model, trusted=trusted)
+            self.left |= {"estimator": load(self["estimator"])} if self["estimator"] else {}
+            if paths := self.left.get("challengers"):
+                self.left["challengers"] = {name: load(path) for name, path in paths.items()}

@@ -7,18 +7,19 @@ from typing import Any
 from fairdial.cli import values
 from fairdial.cli.arguments import Arguments
 from fairdial.cli.messages import say, showing_progress
-from fairdial.cli.options import READING, takes
+from fairdial.cli.options import LIMIT_HELPS, READING, takes
 from fairdial.cli.outputs import Outputs, print_json
 from fairdial.errors import InputError, check_choice, listing, plural, quoted
 
 
 @takes(
     "path outcome method save",
-    "sensitive task features categorical person unknown sample_weight positive threshold deweight "
-    "proxies n_estimators max_features min_samples_split n_neighbors alpha unfairness definition "
-    "reference family limit criterion min_group_size estimator prefit trust cv random_state n_jobs "
-    f"{READING} json",
-    reference="fair-ridge: the reference, or ATTRIBUTE=GROUP.",
+    "sensitive task features categorical person weight unknown sample_weight positive favorable "
+    "threshold selection_rate deweight proxies n_estimators max_features min_samples_split "
+    "n_neighbors alpha unfairness definition reference family limit min_ratio confidence criterion "
+    f"min_group_size estimator prefit use_sensitive trust cv random_state n_jobs {READING} json",
+    reference="The reference of --min-ratio or of fair-ridge, or ATTRIBUTE=GROUP.",
+    **LIMIT_HELPS,
 )
 def fit(arguments: Arguments) -> None:
     """Fit one remedy with the settings given, and save it."""
@@ -27,13 +28,14 @@ def fit(arguments: Arguments) -> None:
     arguments.take("outcome", "method", "task", "features", "sample_weight")
     reference = partial(values.reference, sensitive=arguments["sensitive"] or [])
     arguments.parse(deweight=values.deweight, reference=reference, max_features=values.max_features)
+    arguments.parse(selection_rate=values.selection_rate)
     with showing_progress():
-        from fairdial.remedies.adjusted import LimitWarning
+        from fairdial.remedies.limits.limited import LimitWarning
         from fairdial.tables.screening import refuse_leaks
         from fairdial.tables.table import find_name
 
         data = arguments.read(file)
-        arguments.load_estimator()
+        arguments.load_estimators()
         y, weights = data.pop(find_name(arguments["outcome"], list(data), "outcome")), None
         if arguments["sample_weight"] is not None:
             weights = data.pop(find_name(arguments["sample_weight"], list(data), "sample_weight"))
@@ -51,12 +53,12 @@ def fit(arguments: Arguments) -> None:
 
 def _model(method: str, task: str | None, outcome: Any, settings: dict[str, Any]) -> Any:
     from fairdial.fairness.metrics import TASKS
-    from fairdial.remedies.methods import METHODS
+    from fairdial.remedies.methods import estimator_methods
     from fairdial.tables.labels import outcome_task
 
-    method = check_choice("method", method, METHODS)
+    method = check_choice("method", method, methods := estimator_methods())
     task = outcome_task(outcome) if task is None else check_choice("task", task, TASKS)
-    model = METHODS[method].estimator_class(classes=task != "regression")()
+    model = methods[method].estimator_class(classes=task != "regression")()
     known = model.get_params(deep=False)
     for name in settings:
         if name not in known:

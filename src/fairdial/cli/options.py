@@ -63,6 +63,11 @@ OPTIONS: dict[str, Spec] = {
         "What to reduce: s_correlation, demographic_parity, equalized_odds and others.",
     ),
     "limit": (float, "NUMBER", "The most unfairness allowed."),
+    "selection_rate": (
+        str,
+        "SHARE",
+        "The share of people to select, or free. Default: what the model without a remedy selects.",
+    ),
     "min_share": (float, "SHARE", "Smaller groups are left out of the impact ratios."),
     "min_group_size": (int, "ROWS", "Smaller groups are left out of the criteria."),
     "tolerance": (float, "GAP", "A larger gap is a disparity. Default: 0.05."),
@@ -75,17 +80,23 @@ OPTIONS: dict[str, Spec] = {
     ),
     "strict": (bool, "", "With --fail-on, also fail when inconclusive."),
     # The search
+    "test": (str, "FILE", "The rows to set aside, such as a later period. Default: a quarter."),
+    "challengers": (Names, "NAME=MODEL_FILE", "A saved model, as one more candidate. Repeatable."),
     "methods": (Names, "NAME", "A method to try. Repeatable."),
-    "loss": (str, "NAME", "The measure of error, such as error_rate, brier or mae."),
+    "loss": (str, "NAME", "The measure of error, such as error_rate, brier, auc or mae."),
     "max_cost": (float, "SHARE", "The most of the baseline's advantage to give up."),
     "allow_sensitive": (bool, "", "Whether the chosen model may need the attributes to predict."),
-    "estimator": (str, "MODEL_FILE", "A saved model: the baseline, or the one to adjust."),
+    "estimator": (str, "MODEL_FILE", "A saved model: the baseline, or the one to remedy."),
     "trust": (Names, "TYPE", "A foreign type that the model file may hold. Repeatable."),
     "cv": (int, "FOLDS", "The number of cross-validation folds."),
     "random_state": (int, "SEED", "The seed of every random choice."),
     "n_jobs": (int, "THREADS", "The number of threads; -1 for all."),
     # One remedy
-    "method": (str, "NAME", "forest, neighbors, ridge, fair-ridge, bounded-correlation, adjusted."),
+    "method": (
+        str,
+        "NAME",
+        "adjusted, retrained, forest, neighbors, ridge, fair-ridge or bounded-correlation.",
+    ),
     "deweight": (
         Names,
         "COLUMN=WEIGHT",
@@ -100,6 +111,7 @@ OPTIONS: dict[str, Spec] = {
     "definition": (str, "NAME", "fair-ridge: how unfairness is measured."),
     "family": (str, "NAME", "fair-ridge: gaussian or poisson."),
     "prefit": (bool, "", "adjusted: use --estimator as it was fitted."),
+    "use_sensitive": (bool, "", "adjusted: shift by the known group, which predict then needs."),
     # Reading
     "drop": (Names, "COLUMN", "A column to leave out. Repeatable."),
     "sheet": (str, "NAME", "The worksheet to read."),
@@ -127,9 +139,16 @@ OPTIONS: dict[str, Spec] = {
 }
 READING = "drop sheet decimal dates encoding missing no_header"
 REPORTING = "json html tables title"
+LIMIT_HELPS = {
+    "favorable": "The decision that people want. Selected then means favoured.",
+    "min_ratio": "Each group's share selected must be at least this part of the reference's.",
+    "confidence": "How sure to be that the limit holds on new people. Default: 0.9.",
+}
+"""For the commands that meet a limit."""
 _POSITIONAL = ("model", "path")
 _SPELLINGS = {
     "methods": ("--methods", "--method"),
+    "challengers": ("--challengers", "--challenger"),
     "allow_sensitive": ("--allow-sensitive/--no-allow-sensitive",),
 }
 

@@ -34,6 +34,10 @@ def max_features(text: str) -> Any:
     return text if text[0].isalpha() else number("max_features", text)
 
 
+def selection_rate(text: str) -> Any:
+    return text if text[0].isalpha() else number("selection_rate", text)
+
+
 def bins(texts: list[str]) -> Any:
     """`4` is a count; `25,40` or `40,` are edges; `age=25,40` is for one attribute."""
 

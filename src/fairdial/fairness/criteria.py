@@ -8,6 +8,7 @@ import numpy as np
 
 from fairdial.errors import InputError, check_choice, quoted
 from fairdial.fairness.conditional import Stratified
+from fairdial.fairness.contrasts import Figures
 from fairdial.fairness.correlation import numeric_correlation
 from fairdial.fairness.measures import Sums
 from fairdial.fairness.metrics import RATES, Rate, Task
@@ -16,10 +17,6 @@ from fairdial.stats.arrays import Array, divide
 from fairdial.stats.groups import Grouping
 from fairdial.stats.scaling import standardising
 
-Contrast = tuple[Array, Array, Array]
-"""Figures that should be 0, their variances, and for each the less precise group's code."""
-LinearForm = tuple[Array, Array]
-"""A (figures, rows) matrix that averages the outputs, and a (contrasts, figures) one."""
 _TAU_PER_CORRELATION = 0.8
 """Roughly, for the scores of models."""
 
@@ -86,8 +83,8 @@ class Criterion:
         plain, turned = ({parts(RATES[rate], turn) for rate in self.rates} for turn in (0, 3))
         return plain == turned
 
-    def contrasts(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Contrast]:
-        """For each metric, the difference of each pair of steering groups."""
+    def figures(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Figures]:
+        """For each metric, those of the steering groups."""
         metrics = self.metrics("regression" if view.regression else "binary")
         sums = Sums.of(view, grouping, 0.95, metrics)
         for metric in metrics:
@@ -102,41 +99,43 @@ class Criterion:
                 # objection. One that a model never selects has no precision through its doing.
                 kept = (found.n > 0) | RATES[metric].among_one_decision
                 value, variance, groups = value[kept], variance[kept], groups[kept]
-            i, j = _pairs(len(groups))
-            vaguer = np.where(np.isnan(value[i]) | (variance[i] > variance[j]), i, j)
-            yield value[i] - value[j], variance[i] + variance[j], groups[vaguer]
+            yield Figures(value, variance, groups, np.array(np.triu_indices(len(groups), 1)))
 
     def linear_form(
         self, grouping: Grouping, outcome: Array, weight: Array, deviation: float
-    ) -> Iterator[LinearForm]:
-        """`contrasts` as linear in the decisions or scores, which have this standard deviation."""
+    ) -> Iterator[Array]:
+        """Each figure as a weighted sum of the decisions or scores, which have this deviation."""
         for concerned in self.outcomes:
             among = weight if concerned is None else weight * (outcome == concerned)
-            shares = [x for g in grouping.steering if (x := among * (grouping.codes == g)).any()]
-            averages = np.reshape([x / x.sum() for x in shares], (-1, len(weight)))
-            i, j = _pairs(len(shares))
-            yield averages, np.eye(len(shares))[i] - np.eye(len(shares))[j]
-
-
-def _pairs(n_groups: int) -> tuple[Array, ...]:
-    return np.triu_indices(n_groups, 1)
+            for group in grouping.steering:
+                if (members := among * (grouping.codes == group)).any():
+                    yield members / members.sum()
 
 
 class _Conditional(Criterion):
     conditional = True
 
-    def contrasts(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Contrast]:
+    def figures(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Figures]:
         assert strata is not None
         groups = grouping.steering
         for metric in self.metrics("regression" if view.regression else "binary"):
             pairs = Stratified(view, metric, grouping, strata, 0.95).pairs(groups)
+            # Each pair weighs the strata in its own way, and so has figures of its own.
             for k, (first, second) in enumerate((pair.first, pair.second) for pair in pairs):
-                vaguer = np.where(first.n < second.n, groups[k], groups[k + 1 :])
-                yield first.value - second.value, first.variance + second.variance, vaguer
+                others = groups[k + 1 :]
+                yield Figures(
+                    np.append(first.value, second.value),
+                    np.append(first.variance, second.variance),
+                    np.append(np.full(len(others), groups[k]), others),
+                    np.arange(2 * len(others)).reshape(2, -1),
+                )
 
 
 class _Correlation(Criterion):
-    """That Kendall's tau of the scores with each group be 0. Its gap is the largest in size."""
+    """That Kendall's tau of the scores with each group be 0. Its gap is the largest in size.
+
+    Its figures are the taus, each paired with a last one that is 0.
+    """
 
     of_ranks, title = True, "S-correlation"
 
@@ -146,21 +145,24 @@ class _Correlation(Criterion):
             return np.array([-1])
         return grouping.steering[:1] if grouping.size == 2 else grouping.steering
 
-    def contrasts(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Contrast]:
+    def figures(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Figures]:
         groups = self._groups(grouping)
         tau = numeric_correlation(np.asarray(view.score), view.ranked, grouping, 0.95).take(groups)
         # A constant score has no tau, and treats everyone alike.
-        yield np.nan_to_num(tau.value), np.nan_to_num(tau.variance), groups
+        value, variance = (np.append(np.nan_to_num(x), 0) for x in (tau.value, tau.variance))
+        with_zero = np.array([np.arange(len(groups)), np.full(len(groups), len(groups))])
+        yield Figures(value, variance, np.append(groups, -1), with_zero)
 
     def linear_form(
         self, grouping: Grouping, outcome: Array, weight: Array, deviation: float
-    ) -> Iterator[LinearForm]:
+    ) -> Iterator[Array]:
         """Pearson's correlation stands in for tau."""
         for group in self._groups(grouping):
             values = 1.0 * (grouping.codes == group) if grouping.values is None else grouping.values
             centre, factor = standardising(values, weight)
             factor *= _TAU_PER_CORRELATION / deviation
-            yield np.nan_to_num((values - centre) * factor)[None] * weight, np.ones((1, 1))
+            yield np.nan_to_num((values - centre) * factor) * weight
+        yield np.zeros(len(weight))
 
 
 CriterionName = Literal[

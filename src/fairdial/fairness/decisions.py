@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fairdial.stats.arrays import Array
+from fairdial.stats.arrays import Array, quantiles
 from fairdial.stats.columns import Target, complement
+
+SIDES = ("high", "low")
+"""What `favorable` may say of scores."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,13 @@ class Rule:
     """Whether beyond means above."""
     positive: int = 1
     """The position of the positive one of two classes."""
+    favoured: tuple[int, ...] | None = None
+    """The positions of the classes that people want, if they are known."""
+
+    @property
+    def flipped(self) -> bool:
+        """Of two classes: whether the negative decision is the one that selects."""
+        return self.favoured is not None and self.positive not in self.favoured
 
     def scores(self, outputs: Array) -> Array:
         """The positive class's shares from a model's outputs, or the other way round."""
@@ -35,6 +45,37 @@ class Rule:
         if n_classes > 2:
             return scores.argmax(axis=1)[:, None] == np.arange(n_classes)
         return self.is_positive(scores) if n_classes else None
+
+    def selected(self, decisions: Array | None) -> Array | None:
+        """Shape (rows,): who is favoured. None if no decision is the one that selects."""
+        if decisions is None or decisions.shape[1] == 1:
+            return None if decisions is None else decisions[:, 0] != self.flipped
+        return None if self.favoured is None else decisions[:, list(self.favoured)].max(axis=1)
+
+    def at_share(self, scores: Array, share: float, weight: Array | None) -> "Rule":
+        """The rule that comes nearest to selecting this share, without dividing equal scores."""
+        edge, fraction = self._edge(scores, share, weight)
+        below = scores < edge if fraction >= 0.5 else scores <= edge
+        low, high = (
+            scores.max(where=below, initial=-np.inf),
+            scores.min(where=~below, initial=np.inf),
+        )
+        if low < self.threshold <= high:
+            return self
+        middle = low if np.isinf(high) else high if np.isinf(low) else (low + high) / 2
+        return replace(self, threshold=float(max(middle, np.nextafter(low, np.inf))))
+
+    def fractions(self, scores: Array, share: float, weight: Array | None) -> Array:
+        """The positive decisions that select just this share: equal scores each get a fraction."""
+        edge, fraction = self._edge(scores, share, weight)
+        return np.where(scores == edge, fraction, scores > edge)
+
+    def _edge(self, scores: Array, share: float, weight: Array | None) -> tuple[float, float]:
+        """The score at which the share is reached, and how much of its weight is positive then."""
+        wanted = 1 - share if self.flipped else share
+        edge = quantiles(scores, 1 - wanted, weight)
+        above, tied = (np.average(x, weights=weight) for x in (scores > edge, scores == edge))
+        return float(edge), float(np.clip((wanted - above) / tied, 0, 1))
 
     def is_positive(self, scores: Any) -> Any:
         """Takes an array or an engine's expression."""

@@ -103,14 +103,6 @@ BRIER = MEANS["mse"]
 SIGNED = ("mean_error", "mcc", "smd")
 """Metrics around zero, whose ratios mean nothing."""
 
-Loss = Literal["error_rate", "brier", "mae", "mse"]
-LOSSES = {
-    "error_rate": "error rate",
-    "brier": "Brier score",
-    "mae": "mean absolute error",
-    "mse": "mean squared error",
-}
-"""The metrics that a search can compare models by, and their names in a sentence."""
 ALIASES = {"recall": "tpr", "sensitivity": "tpr"}
 
 

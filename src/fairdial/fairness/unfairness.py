@@ -1,16 +1,16 @@
 """A model's unfairness as one number, for whatever has to steer by it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
 import numpy as np
-from scipy import linalg
 
 from fairdial.errors import plural, quoted
+from fairdial.fairness.contrasts import Contrasts, Figures
 from fairdial.fairness.criteria import Criterion
-from fairdial.fairness.limits import Contrasts
+from fairdial.fairness.decisions import Rule
 from fairdial.fairness.metrics import RATES
 from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array
@@ -28,6 +28,8 @@ class Unfairness:
     attributes: Sequence[Grouping]
     target: Target
     strata: Array | None = None
+    rule: Rule = field(default_factory=Rule)
+    """It tells which decisions are favourable."""
 
     @cached_property
     def _actual(self) -> Array:
@@ -50,7 +52,21 @@ class Unfairness:
 
     def read(self, scores: Array, decisions: Array | None) -> Contrasts:
         """Both have the shape (rows, outputs); there are no decisions in regression."""
-        found = [(np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0, int))]
+        found = Contrasts.of(self._figures(scores, decisions), self.attributes)
+        return replace(found, figures=1 - found.figures) if self.flipped else found
+
+    @property
+    def flipped(self) -> bool:
+        """Whether the figures are rates of the negative decision, as that is the wanted one."""
+        return self.has_ratios and self.target.n_classes == 2 and self.rule.flipped
+
+    @property
+    def has_ratios(self) -> bool:
+        """Whether the figures are shares of people selected."""
+        selects = self.target.n_classes == 2 or self._pools_classes
+        return selects and self.on_decisions and self.criterion.counts_decisions
+
+    def _figures(self, scores: Array, decisions: Array | None) -> Iterator[tuple[int, Figures]]:
         for position, attribute in enumerate(self.attributes):
             outputs = scores if decisions is None or not self.on_decisions else decisions
             quantities: Iterable[Array] = outputs.T
@@ -58,12 +74,8 @@ class Unfairness:
                 quantities = audited_quantities(self.target, scores, decisions)
             weights = clustered(self.target.weight, self._clusters[position], quantities)
             for view in self._views(scores, decisions, weights):
-                for value, variance, group in self.criterion.contrasts(
-                    view, attribute, self.strata
-                ):
-                    found.append((value, np.sqrt(variance), np.full(len(value), position), group))
-        value, error, owner, group = map(np.concatenate, zip(*found, strict=True))
-        return Contrasts(value, error, owner, group)
+                for figures in self.criterion.figures(view, attribute, self.strata):
+                    yield position, figures
 
     def _views(self, scores: Array, decisions: Array | None, weights: Weights) -> Iterator[View]:
         if decisions is None:
@@ -73,19 +85,26 @@ class Unfairness:
             # Any class wrong is one error: a false positive against an outcome of "none".
             wrong = (self._actual != decisions.T).any(axis=0)
             yield View(np.zeros_like(wrong), wrong, weights=weights)
+        elif self._pools_classes:
+            yield View(None, self.rule.selected(decisions), weights=weights)
         else:
             for actual, decision, score in zip(self._actual, decisions.T, scores.T, strict=True):
                 yield View(actual, decision, score, weights=weights)
 
-    def linear_form(self, weight: Array, deviation: float) -> tuple[Array, Array]:
-        """`Criterion.linear_form` of all the attributes together, in the order of `read`."""
-        forms = [
-            form
+    @property
+    def _pools_classes(self) -> bool:
+        """Whether, of several classes, only the share with a wanted one is compared."""
+        several = self.target.n_classes > 2 and self.rule.favoured is not None
+        return several and self.on_decisions and not self.criterion.needs_outcome
+
+    def linear_form(self, weight: Array, deviation: float) -> Array:
+        """Shape (figures, rows): how the figures of `read` change with each decision or score."""
+        rows = [
+            row
             for attribute in self.attributes
-            for form in self.criterion.linear_form(attribute, self.target.values, weight, deviation)
+            for row in self.criterion.linear_form(attribute, self.target.values, weight, deviation)
         ]
-        averages = np.vstack([np.zeros((0, len(weight))), *(form[0] for form in forms)])
-        return averages, linalg.block_diag(*(form[1] for form in forms), np.zeros((0, 0)))
+        return np.reshape(rows, (-1, len(weight))) * (-1 if self.flipped else 1)
 
     @property
     def on_decisions(self) -> bool:
@@ -99,6 +118,8 @@ class Unfairness:
         """The objection if fewer than `least` people are selected, or are not."""
         if not self.on_decisions or decisions is None:
             return None
+        if self._pools_classes or decisions.shape[1] == 1:
+            decisions = np.asarray(self.rule.selected(decisions))[:, None]
         weight = self.target.weight if self.target.counted else None
         weight = np.ones(len(decisions)) if weight is None else weight
         # BLAS would leave its threads spinning, in the way of the next fit.
@@ -113,7 +134,7 @@ class Unfairness:
             return None
         return (
             f"the model {what.format(plural(fewest, 'row'))} of {everyone:,.0f}, and so few close "
-            "any gap. Move threshold=, or lower min_group_size="
+            "any gap. Give selection_rate=, move threshold=, or lower min_group_size="
         )
 
     @cached_property

@@ -25,7 +25,9 @@ def build(name: str, fields: dict[str, Any], version: int, known: Mapping[str, R
         if isinstance(learner := fields.get("learner_"), _Foreign):
             fields = fields | {"learner_": _user_estimator(fields["features_"], **learner.fields)}
     if version <= 2 and "multipliers_" in fields:
-        fields = fields | {"cut_": None}  # its adjusted score is η − m under every criterion
+        # Its adjusted score is η − m under every criterion, and its ratios were not measured.
+        unmeasured = dict.fromkeys(("ratio_", "supported_ratio_", "selection_rate_"), math.nan)
+        fields = fields | unmeasured | {"cuts_": None, "shift_": 0.0}
     return known[name].build(fields)
 
 

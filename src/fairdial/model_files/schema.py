@@ -19,11 +19,12 @@ from fairdial.learners.trees.boosting import Boosted
 from fairdial.learners.trees.ensemble import Ensemble
 from fairdial.model_files.integrity import check_part
 from fairdial.remedies.limits.group_model import GroupModel
-from fairdial.remedies.methods import METHODS
+from fairdial.remedies.methods import estimator_methods
 from fairdial.remedies.user_estimator.model import Input, UserEstimator
 from fairdial.search.refitting import BestWithin
 from fairdial.search.scorers import Scorer
 from fairdial.tables.encoder import Feature, TrainingProfile
+from fairdial.tables.group_coding import GroupCoding
 
 _FITTED = (
     "classes_ notes_ n_features_in_ columns_ feature_names_in_ features_ gap_ names_rare_groups_"
@@ -63,7 +64,8 @@ PARTS = {
     "Binning": Record(Binning, "n_levels edges"),
     "Forest": Record(Ensemble, "binning splits leaves starts level_bins centre scale"),
     "Boosted": Record(Boosted, "ensembles n_classes"),
-    "Membership": Record(GroupModel, "model outcomes shares outcome_shares"),
+    "Membership": Record(GroupModel, "model outcomes shares outcome_shares steering"),
+    "Groups": Record(GroupCoding, "name labels edges unknown"),
     "LinearModel": Record(LinearModel, "intercept centres effects"),
     "Neighbors": Record(Neighbors, "centres factors categorical points values k decimals"),
     "Feature": Record(Feature, "name kind levels usual=profile"),
@@ -74,7 +76,7 @@ PARTS = {
     "_Scorer": Record(
         Scorer,
         "criterion sensitive given positive min_group_size threshold allow_sensitive "
-        "unknown requests",
+        "unknown requests favorable selection_rate min_ratio reference confidence weight",
     ),
 }
 
@@ -82,7 +84,7 @@ PARTS = {
 def records() -> dict[str, Record]:
     """By stored name: the parts, and every remedy's estimators."""
     found = dict(PARTS)
-    for method in METHODS.values():
+    for method in estimator_methods().values():
         for kind in (method.classifier, method.regressor):
             arguments = " ".join(field.name for field in dataclasses.fields(kind))
             found[kind.__name__] = Record(kind, f"{arguments} {_FITTED} {method.saved}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -77,7 +77,9 @@ class _FairRidge(Linear):
     definition: Definition = "parity"
     reference: Any = None
 
-    needs_sensitive: ClassVar[bool] = True
+    @property
+    def needs_sensitive(self) -> bool:
+        return True
 
     def _family(self, target: Target) -> Family:
         return family_of(target)

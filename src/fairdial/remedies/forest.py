@@ -14,9 +14,10 @@ from fairdial.remedies.common.base import (
     parameters,
     seed_of,
 )
+from fairdial.remedies.common.candidate import Settings
 from fairdial.remedies.common.deweighted import Deweighted, DeweightedMethod
 from fairdial.remedies.common.training import Training
-from fairdial.remedies.common.validation import Settings, Validation
+from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, class_shares

@@ -2,13 +2,45 @@
 
 from typing import Literal
 
-from fairdial.remedies import adjusted, bounded_correlation, fair_ridge, forest, neighbors, ridge
+from fairdial.remedies import (
+    adjusted,
+    bounded_correlation,
+    fair_ridge,
+    forest,
+    neighbors,
+    own_models,
+    retrained,
+    ridge,
+)
 from fairdial.remedies.common.method import Method
 
 MethodName = Literal[
-    "forest", "neighbors", "ridge", "fair-ridge", "bounded-correlation", "adjusted"
+    "adjusted",
+    "retrained",
+    "group-thresholds",
+    "dropped",
+    "forest",
+    "neighbors",
+    "ridge",
+    "fair-ridge",
+    "bounded-correlation",
 ]
 METHODS: dict[str, Method] = {
-    module.METHOD.name: module.METHOD
-    for module in (forest, neighbors, ridge, fair_ridge, bounded_correlation, adjusted)
+    method.name: method
+    for method in (
+        adjusted.METHOD,
+        retrained.METHOD,
+        adjusted.GROUP_THRESHOLDS,
+        own_models.DROPPED,
+        forest.METHOD,
+        neighbors.METHOD,
+        ridge.METHOD,
+        fair_ridge.METHOD,
+        bounded_correlation.METHOD,
+    )
 }
+
+
+def estimator_methods() -> dict[str, Method]:
+    """Those with estimators of their own."""
+    return {name: method for name, method in METHODS.items() if method.has_own_class}

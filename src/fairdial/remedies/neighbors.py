@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 from fairdial.errors import InputError, check_whole
 from fairdial.learners.neighbors.model import Neighbors, place_neighbors
 from fairdial.remedies.common.base import Classifier, Regressor, check_jobs, parameters
+from fairdial.remedies.common.candidate import Candidate, Settings
 from fairdial.remedies.common.deweighted import Deweighted, DeweightedMethod
 from fairdial.remedies.common.training import Training
-from fairdial.remedies.common.validation import Candidate, Settings, Validation
+from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns

@@ -78,7 +78,7 @@ class DeweightedRidgeRegressor(Regressor, _Ridge):
 
 
 class _Method(LinearMethod, DeweightedMethod):
-    explore = DeweightedMethod.explore
+    probes, explore = DeweightedMethod.probes, DeweightedMethod.explore
 
 
 METHOD = _Method(

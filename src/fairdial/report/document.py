@@ -57,6 +57,8 @@ class Section:
     sentences: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    long: bool = False
+    """Whether only a page has room for it."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fairdial.docstrings import documented
+from fairdial.fairness.limits import Status
 from fairdial.notes import Note
 from fairdial.results.audit import Audit
 from fairdial.results.base import Result
@@ -37,16 +38,21 @@ class Tradeoff(Result):
     ----------
     candidates : DataFrame
         method, settings (a dict of the estimator's arguments), needs_sensitive, loss, loss_se,
-        unfairness, unfairness_se, supported_limit (the smallest `limit` that it would meet), cost,
-        on_frontier, baseline, chosen, rows (how many it was measured on). The constant model has
-        the method "constant", and the user's own "estimator".
+        unfairness, unfairness_se, supported_limit (the smallest `limit` that it would meet), ratio
+        (the lowest), supported_ratio (the largest `min_ratio` that it would meet), selected (the
+        share), threshold, cost, on_frontier, allowed (whether its kind may be chosen), baseline,
+        chosen, verdict (why not), rows (how many it was measured on). The constant model has the
+        method "constant", the user's own "estimator", and each of the others "challenger".
     chosen : dict or None
         The chosen row of `candidates`; None if no model meets the limit.
     reason : str
         Why this model, or none, was chosen, in plain words.
+    status : {"confirmed", "met", "borderline", "missed"} or None
+        The limit on the set-aside rows: even the one-sided 90% bound is within it; the estimate is;
+        the estimate is outside by no more than chance; or by more. None without a limit or a model.
     options : DataFrame
         The least unfair candidate at no measurable cost, and at costs of 10% and 25%: budget,
-        method, settings, loss, unfairness, cost.
+        method, settings, loss, unfairness, ratio, cost.
     model : estimator or None
         The chosen estimator, exactly as audited in `after`.
     proxies : Proxies
@@ -57,7 +63,8 @@ class Tradeoff(Result):
         The chosen model on the set-aside rows.
     held_out : DataFrame
         Both on the set-aside rows, over the steering groups alone: model ("before", "after"), loss,
-        loss_low, loss_high, unfairness, unfairness_low, unfairness_high.
+        loss_low, loss_high, unfairness, unfairness_low, unfairness_high, unfairness_bound and
+        ratio_bound (those that `status` reads), ratio, selected.
     settings
     notes
     method_labels : dict
@@ -75,6 +82,7 @@ class Tradeoff(Result):
     candidates: pd.DataFrame
     chosen: dict[str, Any] | None
     reason: str
+    status: Status | None
     options: pd.DataFrame
     model: Any
     proxies: Proxies
@@ -87,6 +95,6 @@ class Tradeoff(Result):
 
     report_folder = "tradeoff"
     _parts = (
-        *("candidates", "chosen", "reason", "options", "proxies", "before", "after", "held_out"),
-        *("settings", "notes"),
+        *("candidates", "chosen", "reason", "status", "options", "proxies", "before", "after"),
+        *("held_out", "settings", "notes"),
     )

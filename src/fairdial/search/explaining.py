@@ -1,73 +1,32 @@
-"""The search's tables, and its reasons in plain words."""
+"""The search's reasons and notes, in plain words."""
 
 import math
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairdial.errors import plural, quoted
-from fairdial.fairness.metrics import LOSSES
+from fairdial.fairness.limits import Limit
+from fairdial.fairness.losses import loss_name
 from fairdial.notes import warning
-from fairdial.remedies.common.validation import Candidate, Validation
+from fairdial.remedies.common.candidate import Candidate
+from fairdial.remedies.common.validation import Validation
 from fairdial.results.audit import Audit
-from fairdial.search.exploring import method_of
-from fairdial.search.selection import CandidateSet, frontier
+from fairdial.search.held_out import HeldOut
+from fairdial.search.selection import CandidateSet
+from fairdial.stats.arrays import rounded_down, rounded_up
 from fairdial.stats.groups import MISSING
 from fairdial.stats.people import FEWEST_PEOPLE
 
-_BUDGETS = {"no measurable cost": None, "10%": 0.1, "25%": 0.25}
-
-
-def candidate_rows(sets: list[CandidateSet], chosen: Candidate | None) -> list[dict[str, Any]]:
-    """A row for each candidate: those measured on all the rows, then those only screened."""
-    final, *others = sets
-    pairs = [(final, candidate) for candidate in [*final.candidates, final.constant]]
-    again = [(c.method, c.settings) for c in final.candidates]
-    pairs += [(x, c) for x in others for c in x.candidates if (c.method, c.settings) not in again]
-    on_frontier = frontier([candidate for _, candidate in pairs], final.allow_sensitive)
-    return [
-        {
-            "method": c.method,
-            "settings": c.settings,
-            "needs_sensitive": c.needs_sensitive,
-            "loss": c.loss,
-            "loss_se": c.loss_se,
-            "unfairness": c.unfairness,
-            "unfairness_se": c.contrasts.unfairness_error,
-            "supported_limit": c.supported,
-            "cost": tried.cost(c),
-            "on_frontier": efficient,
-            "baseline": c is final.baseline,
-            "chosen": c is chosen,
-            "rows": c.rows,
-        }
-        for (tried, c), efficient in zip(pairs, on_frontier, strict=True)
-    ]
-
-
-def options_table(sets: list[CandidateSet]) -> pd.DataFrame:
-    """The least unfair candidate within each budget."""
-    rows = []
-    for budget, cost in _BUDGETS.items():
-        found = [(c, tried) for tried in sets if (c := tried.within_cost(cost)) is not None]
-        if found:
-            c, tried = found[0] if cost is None else min(found, key=lambda pair: pair[0].unfairness)
-            rows.append((budget, c.method, c.settings, c.loss, c.unfairness, tried.cost(c)))
-    return pd.DataFrame(
-        rows, columns=["budget", "method", "settings", "loss", "unfairness", "cost"]
-    )
+_DRIFT = 0.05
+"""Of the share selected, from the search's rows to those set aside."""
 
 
 def reason(
-    validation: Validation,
-    tried: CandidateSet,
-    chosen: Candidate | None,
-    limit: float | None,
-    max_cost: float | None,
+    validation: Validation, tried: CandidateSet, chosen: Candidate | None, max_cost: float | None
 ) -> str:
-    criterion, loss = validation.criterion, LOSSES[validation.loss]
-    measure = criterion.title if criterion.of_ranks else f"{criterion.title} gap"
+    limit, loss = validation.limit, loss_name(validation.loss, validation.cost_cut)
+    if limit and validation.misplaced_threshold:
+        return f"Nothing was chosen: {validation.misplaced_threshold}."
     if tried.advantage <= 0:
         other = ', or compare by loss="brier"' if validation.loss == "error_rate" else ""
         return (
@@ -76,52 +35,85 @@ def reason(
             f"Give more telling features{other}."
         )
     if chosen is None:
-        return "Nothing was chosen: " + _refusal(validation, tried, measure, limit, max_cost)
-    before, after = _shown(tried.baseline.unfairness), _shown(chosen.unfairness)
+        return f"Nothing was chosen: {_refusal(validation, tried, max_cost)}{_barred(tried, limit)}"
+    measure = _measure(validation)
+    before, after = (_disparity(x) for x in (tried.baseline, chosen))
     change = f"the {measure} goes from {before} to {after}"
     if chosen is tried.baseline:
         change = f"it is the baseline itself, whose {measure} is {after}"
-    if limit is not None:
-        unknown = any(
-            grouping.size > grouping.n_known for grouping in validation.training.groupings
-        )
-        among = " among the named groups" if unknown else ""
-        return (
-            f"The lowest {loss} that meets the limit of {limit:,g}{among}, with a margin: {change}."
-        )
-    if max_cost is not None:
+    if max_cost is not None and not limit:
         return f"The least unfair model within a cost of {max_cost * 100:g}%: {change}."
-    return f"The reduction available at no measurable cost in {loss}: {change}."
+    if not limit:
+        return f"The reduction available at no measurable cost in {loss}: {change}."
+    unknown = any(grouping.size > grouping.n_known for grouping in validation.training.groupings)
+    how = " among the named groups" * unknown + ", with a margin" * (limit.z > 0)
+    if (best := tried.meeting(limit, max_cost)[0]) is chosen:
+        return f"The lowest {loss} that meets the {limit}{how}: {change}."
+    merit = "is your own model"
+    if best.needs_sensitive > chosen.needs_sensitive:
+        merit = "does not need the attribute"
+    elif best.estimates_sensitive > chosen.estimates_sensitive:
+        merit = "acts on no estimate of the attribute"
+    return (
+        f"The choice meets the {limit}{how}: {change}. Its {loss} is within a standard error of "
+        f"the lowest that does, and it {merit}."
+    )
 
 
-def _refusal(
-    validation: Validation,
-    tried: CandidateSet,
-    measure: str,
-    limit: float | None,
-    max_cost: float | None,
-) -> str:
-    nearest = tried.nearest
+def _measure(validation: Validation) -> str:
+    criterion = validation.criterion
+    if validation.limit.by_ratio:
+        return f"lowest {criterion.title} ratio"
+    return criterion.title if criterion.of_ranks else f"{criterion.title} gap"
+
+
+def _disparity(candidate: Candidate) -> str:
+    return _shown(candidate.contrasts.ratio if candidate.limit.by_ratio else candidate.unfairness)
+
+
+def _refusal(validation: Validation, tried: CandidateSet, max_cost: float | None) -> str:
+    limit = validation.limit
+    nearest = next(iter(tried.safest(limit)), None)
     if nearest is not None and nearest.objection:
         return f"no gap can be trusted, as {nearest.objection}."
-    if limit is None or nearest is None or math.isinf(nearest.supported):
-        return f"the {measure} is undefined for some group under every useful model."
-    if (best := tried.within_limit(limit)) is not None:
+    if not limit or nearest is None or math.isinf(nearest.supported):
+        return f"the {_measure(validation)} is undefined for some group under every useful model."
+    if met := tried.meeting(limit):
         return (
-            f"meeting the limit of {limit:,g} costs {tried.cost(best):.1%}, which is more than "
+            f"meeting the {limit} costs {tried.cost(met[0]):.1%}, which is more than "
             f"max_cost={max_cost:g}. Raise one of the two."
         )
-    position, code = nearest.contrasts.binding
+    position, code = limit.bounds(nearest.contrasts).binding
     attribute = validation.attributes[position]
     who = quoted(attribute.name)
     if code >= 0:
         size = plural(attribute.sum()[code], "row")
         who = f"the group {quoted(attribute.labels[code])} of {who} ({size})"
+    reach = f"smallest limit that these rows support is {_shown(rounded_up(nearest.supported))}"
+    way_out = "Raise limit= or min_group_size="
+    if limit.ratio is not None and (limit.gap is None or nearest.supported <= limit.gap):
+        ratio = rounded_down(nearest.supported_ratio)
+        reach = f"largest ratio that these rows support is {ratio:g}"
+        way_out = "Lower min_ratio= or confidence=, raise min_group_size="
     return (
-        f"no useful model meets the limit of {limit:,g} with a margin for chance. The smallest "
-        f"limit that these rows support is {_shown(_rounded_up(nearest.supported))}, "
-        f"set by {who}. Raise limit= or min_group_size=, or give more rows."
+        f"no useful model meets the {limit}{' with a margin for chance' * (limit.z > 0)}. The "
+        f"{reach}, set by {who}, at a cost of {tried.cost(nearest):.0%}. "
+        f"{way_out}, or give more rows."
     )
+
+
+def _barred(tried: CandidateSet, limit: Limit) -> str:
+    """What would have met the limit, had it been allowed."""
+    met = [
+        c
+        for c in tried.candidates
+        if limit and tried.bar(c) and not tried.flaw(c) and c.meets(limit)
+    ]
+    if not met:
+        return ""
+    best = min(met, key=lambda c: (c.needs_sensitive, c.loss))
+    way_in = "say allow_sensitive=True" if best.needs_sensitive else "name it in methods="
+    return f" The method {best.method} meets it, but {tried.bar(best)}; to allow it, {way_in}."
 
 
 def _shown(value: float) -> str:
@@ -132,29 +124,36 @@ def _percent(value: float) -> str:
     return f"{value:.1%}"
 
 
-def _rounded_up(value: float) -> float:
-    unit = 10.0 ** (math.floor(math.log10(value)) - 2)
-    return math.ceil(value / unit) * unit
-
-
-def held_out_notes(after: dict[str, float], limit: float | None, n_rows: int) -> list[str]:
-    if limit is None or not after["unfairness"] > limit:
-        return []
-    if after["unfairness_low"] > limit:
-        return [
+def held_out_notes(after: HeldOut, chosen: Candidate, n_rows: int) -> list[str]:
+    notes: list[str] = []
+    if after.doubt:
+        notes.append(
+            warning(f"on the set-aside rows {after.doubt}, so the limit is not confirmed.")
+        )
+    elif after.status == "missed":
+        notes.append(
             warning(
-                "on the set-aside rows the chosen model's unfairness is above the limit by "
-                "more than chance explains. Do not rely on the limit being met."
+                "on the set-aside rows the chosen model is outside the limit by more than chance "
+                "explains. Do not rely on the limit being met."
             )
-        ]
-    return [
-        f"On the set-aside rows the unfairness is {_shown(after['unfairness'])}, above the limit, "
-        f"but its interval reaches below it. On {n_rows:,} rows even a model with no true gap "
-        "often shows one."
-    ]
+        )
+    elif after.status == "borderline":
+        notes.append(
+            "On the set-aside rows the chosen model is outside the limit, by no more than chance. "
+            f"On {n_rows:,} rows a model that truly meets it often shows that."
+        )
+    share = after.figures["selected"]
+    if abs(share - chosen.selected) > max(_DRIFT, 1.5 / math.sqrt(n_rows)):
+        notes.append(
+            warning(
+                f"the chosen model selects {share:.1%} of the set-aside rows, and "
+                f"{chosen.selected:.1%} of the search's. Check whether the two are alike."
+            )
+        )
+    return notes
 
 
-def unknown_notes(audit: Audit, limit: float | None) -> list[str]:
+def unknown_notes(audit: Audit, limit: Limit) -> list[str]:
     """How a model treats the people of no known group, for whom nothing steered."""
     metric = "mean_prediction" if audit.settings["task"] == "regression" else "selection_rate"
     rows, notes = audit.metrics[audit.metrics["metric"] == metric], []
@@ -170,19 +169,21 @@ def unknown_notes(audit: Audit, limit: float | None) -> list[str]:
             row, rest = max(found, key=lambda pair: abs(pair[0]["value"] - pair[1]))
             label = row["label"] if "label" in own else audit.settings.get("positive")
             what, form = f"the share predicted {quoted(label)}", _percent
+            if audit.settings["selected_means"] != "positive":
+                what = "the share selected"
             if metric == "mean_prediction":
                 what, form = "the mean prediction", _shown
             notes.append(
-                f"The {'unfairness' if limit is None else 'limit'} covers the named groups of "
+                f"The {'limit' if limit else 'unfairness'} covers the named groups of "
                 f"{quoted(attribute)}. For the {plural(row['n'], 'set-aside row')} with no group, "
                 f"{what} is {form(row['value'])}, against {form(rest)}."
             )
     return notes
 
 
-def model_notes(chosen: Candidate, classes: bool) -> list[str]:
-    """What anyone who deploys the chosen model should know."""
-    notes = method_of(chosen).remarks(chosen, classes)
+def model_notes(chosen: Candidate) -> list[str]:
+    """What anyone who deploys the chosen model should know, whatever its method."""
+    notes: list[str] = []
     if chosen.objection:
         notes.append(warning(f"a small gap proves little here, as {chosen.objection}."))
     if chosen.needs_sensitive:

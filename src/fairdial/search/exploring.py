@@ -1,39 +1,38 @@
 """Which candidates are measured: all of them or, on a large table, the finalists of a sample."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fairdial.errors import InputError
 from fairdial.remedies import ridge
-from fairdial.remedies.adjusted import OWN_ESTIMATOR
+from fairdial.remedies.common.candidate import Candidate, Settings
 from fairdial.remedies.common.method import Method
-from fairdial.remedies.common.validation import Candidate, Validation
+from fairdial.remedies.common.validation import Validation
 from fairdial.remedies.methods import METHODS
+from fairdial.remedies.own_models import OWN_ESTIMATOR, Challengers
+from fairdial.remedies.user_estimator.positions import is_monotone
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.runtime import progress
 from fairdial.search.selection import CandidateSet
+from fairdial.stats.arrays import quantiles
 
 SCREENING_ROWS = 30_000
 """With over twice as many search rows, candidates are first screened on this many."""
+_PROBING_ROWS, _FAR = 10_000, 3
+"""From so many rows, a method is left once its probes lose by so many paired standard errors."""
 _MOST_RESERVES = 3
 _CONSTANT = "constant"
 
 
-def method_of(candidate: Candidate) -> Method:
-    return METHODS.get(candidate.method, OWN_ESTIMATOR)
-
-
-def method_labels() -> dict[str, MethodLabel]:
-    """Those of every method that a candidate may have."""
-    labels = {name: method.label for name, method in METHODS.items()}
-    labels[_CONSTANT] = MethodLabel("constant model", off="")
-    return labels | {OWN_ESTIMATOR.name: OWN_ESTIMATOR.label}
-
-
 def usable_methods(validation: Validation, asked: list[str], notes: list[str]) -> list[str]:
-    obstacles = {name: METHODS[name].obstacle(validation, bool(asked)) for name in asked or METHODS}
+    usual = [
+        x for x, m in METHODS.items() if validation.estimator is not None or not m.needs_estimator
+    ]
+    obstacles = {name: METHODS[name].obstacle(validation, bool(asked)) for name in asked or usual}
     skipped = [f"Skipped {name}: {why}." for name, why in obstacles.items() if why]
     if len(skipped) == len(obstacles):
         raise InputError(f"None of methods= suits this table. {' '.join(skipped)}")
@@ -44,16 +43,29 @@ def usable_methods(validation: Validation, asked: list[str], notes: list[str]) -
 @dataclass(frozen=True)
 class Exploration:
     methods: list[str]
+    named: bool
+    """Whether the user chose the methods."""
+    challengers: Mapping[str, Any]
     proxies: list[Hashable]
-    limit: float | None
     max_cost: float | None
     allow_sensitive: bool
+
+    @cached_property
+    def every_method(self) -> dict[str, Method]:
+        """Any that a candidate may have."""
+        others = OWN_ESTIMATOR, Challengers(estimators=self.challengers)
+        return METHODS | {method.name: method for method in others}
+
+    @property
+    def labels(self) -> dict[str, MethodLabel]:
+        labels = {name: method.label for name, method in self.every_method.items()}
+        return labels | {_CONSTANT: MethodLabel("constant model", off="")}
 
     def run(self, validation: Validation, notes: list[str]) -> list[CandidateSet]:
         """The candidates on all the rows; then those on a sample, if they were screened."""
         if validation.n_rows <= 2 * SCREENING_ROWS:
-            return [self._explore(validation)]
-        screened = self._explore(validation.sample(SCREENING_ROWS))
+            return [self._explore(validation, notes)]
+        screened = self._explore(validation.sample(SCREENING_ROWS), notes)
         notes.append(
             f"Candidates were screened on {SCREENING_ROWS:,} rows, and the choice made among the "
             f"finalists, fitted on all {validation.n_rows:,}. The column `rows` tells on how many "
@@ -61,54 +73,98 @@ class Exploration:
         )
         return [self._confirm(validation, screened), screened]
 
-    def _explore(self, validation: Validation) -> CandidateSet:
-        found = []
+    def _explore(self, validation: Validation, notes: list[str]) -> CandidateSet:
+        methods = [METHODS[name] for name in self.methods]
+        found = self._start(validation, self._plain(validation, methods))
+        left = []
+        for method in progress.track(methods, "Trying the remedies", len(methods)):
+            probes = self._probes(validation, method)
+            if probes and all(_is_out(found, probe) for probe in probes):
+                left.append(method.name)
+                _add(found, probes)
+            else:
+                _add(found, method.explore(validation, self.proxies))
+        _add(found, self.every_method[Challengers.name].explore(validation, []))
+        if left:
+            notes.append(
+                f"Tried only a few settings of {', '.join(left)}, which may not be chosen or did "
+                "clearly worse than others. To try them all, name them in methods=."
+            )
+        notes += validation.notes
+        return found
+
+    def _plain(
+        self, validation: Validation, methods: list[Method]
+    ) -> list[tuple[Method, Settings]]:
+        """The models that may be the baseline. The default learner serves several methods."""
         if validation.estimator is not None:
-            found += OWN_ESTIMATOR.measure(validation, [{"limit": None}])
-        for name in progress.track(self.methods, "Trying the remedies", len(self.methods)):
-            found += METHODS[name].explore(validation, self.proxies, self.limit)
-        if not any(candidate.plain for candidate in found):
-            found += ridge.METHOD.explore(validation, [], None)
-        return self._as_set(validation, found)
+            methods = [OWN_ESTIMATOR]
+        methods = [x for x in methods if x.plain_settings(validation) is not None] or [ridge.METHOD]
+        distinct = {x.label.plain_name or x.name: x for x in reversed(methods)}.values()
+        return [(x, x.plain_settings(validation) or {}) for x in methods if x in distinct]
+
+    def _start(self, validation: Validation, plain: list[tuple[Method, Settings]]) -> CandidateSet:
+        """With the best of these as the baseline, whose share selected the others then keep."""
+        best = int(np.argmin([method.measure(validation, [x])[0].loss for method, x in plain]))
+        method, settings = plain[best]
+        validation.settle(*method.scores(validation, [settings]))
+        found = [method.measure(validation, [settings])[0] for method, settings in plain]
+        unconstrained = []
+        if not self.named and is_monotone(validation.estimator):
+            unconstrained = [name for name, x in METHODS.items() if not x.keeps_estimator]
+        rest = validation.unfairness.target, self.allow_sensitive, unconstrained
+        return CandidateSet(found, found[best], _constant(validation), *rest)
+
+    def _probes(self, validation: Validation, method: Method) -> list[Candidate]:
+        if self.named or validation.n_rows < _PROBING_ROWS:
+            return []
+        return method.measure(validation, method.probes(validation, self.proxies))
 
     def _confirm(self, validation: Validation, screened: CandidateSet) -> CandidateSet:
         """Measure the baseline and the finalists again, on all the search's rows."""
-        found: list[Candidate] = []
-        explored: set[str] = set()
+        limit, baseline, explored = validation.limit, screened.baseline, set[str]()
+        found = self._start(validation, [(self.every_method[baseline.method], baseline.settings)])
 
-        def measure(finalists: list[Candidate]) -> None:
-            for candidate in finalists:
-                method = method_of(candidate)
-                if method.shares_fits and not candidate.plain and method.name not in explored:
-                    found.extend(method.explore(validation, self.proxies, self.limit))
-                    explored.add(method.name)
-            others = [candidate for candidate in finalists if candidate.method not in explored]
-            for candidate in progress.track(others, "Confirming the finalists", len(others)):
-                found.extend(method_of(candidate).measure(validation, [candidate.settings]))
+        def measure(candidate: Candidate) -> None:
+            method = self.every_method[candidate.method]
+            if candidate.plain or not method.shares_fits:
+                _add(found, method.measure(validation, [candidate.settings]))
+            elif method.name not in explored:
+                explored.add(method.name)
+                _add(found, method.explore(validation, self.proxies))
 
-        finalists = [screened.baseline, *screened.finalists(self.limit, self.max_cost)]
-        measure(finalists)
+        finalists = screened.finalists(limit, self.max_cost)
+        for candidate in progress.track(finalists, "Confirming the finalists", len(finalists)):
+            measure(candidate)
         # A sample can flatter them all. Before saying that nothing meets the limit, try the safest.
-        reserves = [candidate for candidate in screened.eligible if candidate not in finalists]
-        for candidate in sorted(reserves, key=lambda c: c.supported)[:_MOST_RESERVES]:
-            if self.limit is None or any(c.supported <= self.limit for c in found):
-                break
-            measure([candidate])
-        return self._as_set(validation, found)
+        reserves = [c for c in screened.safest(limit) if c not in finalists] if limit else []
+        for candidate in reserves[:_MOST_RESERVES]:
+            if not found.meeting(limit):
+                measure(candidate)
+        return found
 
-    def _as_set(self, validation: Validation, candidates: list[Candidate]) -> CandidateSet:
-        plain = [candidate for candidate in candidates if candidate.plain]
-        own = [candidate for candidate in plain if candidate.method == OWN_ESTIMATOR.name]
-        baseline = min(own or plain, key=lambda candidate: candidate.loss)
-        return CandidateSet(candidates, baseline, _constant(validation), self.allow_sensitive)
+
+def _add(found: CandidateSet, candidates: list[Candidate]) -> None:
+    for candidate in candidates:
+        if not any(candidate.is_like(other) for other in found.candidates):
+            found.candidates.append(candidate)
+
+
+def _is_out(found: CandidateSet, probe: Candidate) -> bool:
+    """Whether it is barred, or one that is as fair within chance has a clearly lower loss."""
+    reach = probe.disparity + probe.contrasts.unfairness_error
+    rivals = [c for c in found.candidates if c.disparity <= reach and not found.bar(c)]
+    best = min(rivals, key=lambda c: c.loss, default=probe)
+    return bool(found.bar(probe)) or found.is_worse(probe, best, _FAR)
 
 
 def _constant(validation: Validation) -> Candidate:
-    """The best that can be done without looking at anyone."""
+    """The best that can be done without looking at anyone: at a fixed share, a lottery."""
     target = validation.training.target
-    value = target.mean()
-    if validation.loss == "mae":
-        value = np.median(target.values, keepdims=True)
-    elif validation.loss == "error_rate" and target.n_classes == 2:
-        value = value.round()
-    return validation.measure(_CONSTANT, {}, np.tile(value, (len(validation.measured), 1)))
+    value = (
+        quantiles(target.values, [0.5], target.weight)
+        if validation.loss == "mae"
+        else target.mean()
+    )
+    scores = validation.rule.scores(np.tile(value, (len(validation.measured), 1)))
+    return validation.measure(_CONSTANT, {}, scores)

@@ -1,7 +1,7 @@
-"""A model's audit on the rows that were set aside."""
+"""A model on the rows that were set aside: its audit, and whether the limit holds."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -9,91 +9,147 @@ import numpy as np
 import pandas as pd
 
 from fairdial.auditing.audit import audit_weighted
+from fairdial.errors import quoted
+from fairdial.fairness.contrasts import Contrasts
+from fairdial.fairness.limits import STATUS_CONFIDENCE, Limit, Status
+from fairdial.fairness.losses import loss_moments, row_losses
 from fairdial.fairness.unfairness import Unfairness
-from fairdial.remedies.common.validation import Validation, loss_moments
+from fairdial.remedies.common.validation import Validation
 from fairdial.results.audit import Audit
 from fairdial.search.splitting import Part
 from fairdial.stats import estimates
+from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
 from fairdial.stats.gaps import bonferroni
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.people import audited_quantities, clustered
 from fairdial.tables.encoder import Feature
+from fairdial.tables.groups import as_strata
 from fairdial.tables.values import as_numbers
 
 
-def audit_held_out(
-    validation: Validation, model: Any, aside: Part
-) -> tuple[Audit, dict[str, float]]:
-    """A model's audit on the set-aside rows, and its loss and steered unfairness there."""
-    rule, classes = validation.rule, validation.training.classes
-    arguments: dict[str, Any] = {"outcome": aside.outcome, "given": aside.given or None}
-    if not classes:
-        scores, target = model.predict(aside.frame)[:, None], Target(as_numbers(aside.outcome), 0)
-        arguments |= {"task": "regression", "prediction": scores[:, 0]}
-    else:
+@dataclass(frozen=True)
+class HeldOut:
+    audit: Audit
+    figures: dict[str, float]
+    """A row of `Tradeoff.held_out`."""
+    status: Status | None
+    doubt: str | None
+    """What kept the limit from being judged in full."""
+
+
+def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
+    classes, rule = validation.training.classes, validation.rule
+    if classes:
         codes = Feature("y", "category", tuple(classes)).encode(aside.outcome)
-        scores, target = (
-            model.predict_proba(aside.frame),
-            rule.target(Target(codes, len(classes))),
-        )
-        # As a categorical, the outcome cannot be mistaken for a quantity.
-        arguments["outcome"] = aside.outcome.astype("category")
+        target, scores = rule.target(Target(codes, len(classes))), model.predict_proba(aside.frame)
         if len(classes) == 2:
-            scores = scores[:, [rule.positive]]
-            arguments |= {"task": "binary", "score": scores[:, 0], "threshold": rule.threshold}
-            arguments["positive"] = classes[rule.positive]
-        else:
-            predicted = pd.Series(model._decide(scores), dtype="category")
-            seen = {*aside.outcome, *predicted}
-            by_class = {label: scores[:, k] for k, label in enumerate(classes) if label in seen}
-            arguments |= {"task": "multiclass", "prediction": predicted, "score": by_class}
+            scores, rule = scores[:, [rule.positive]], replace(rule, threshold=model.threshold_)
+    else:
+        target, scores = Target(as_numbers(aside.outcome), 0), model.predict(aside.frame)[:, None]
+    target = replace(target, weight=aside.weight, person=aside.person)
     decisions = rule.decide(scores, target.n_classes)
-    weights = clustered(None, aside.person, audited_quantities(target, scores, decisions))
-    audit = partial(audit_weighted, weights, **arguments)
-    whole = audit(
-        sensitive=aside.frame[validation.training.sensitive], unknown=validation.training.unknown
-    )
+    weights = clustered(aside.weight, aside.person, audited_quantities(target, scores, decisions))
+    audit = partial(audit_weighted, weights, **_audit_arguments(validation, model, aside, scores))
+    whole = _whole_audit(validation, aside, audit)
+
+    groupings = {grouping.name: grouping for grouping in aside.groupings}
+    attributes = [
+        replace(groupings[x.name], steering=x.steering, reference=x.reference)
+        for x in validation.attributes
+    ]
+    strata = as_strata(aside.given, None, []) if aside.given else None
+    unfairness = Unfairness(validation.criterion, attributes, target, strata, rule)
+    contrasts, selected = unfairness.read(scores, decisions), rule.selected(decisions)
     if len(classes) == 2:
         # Given as decisions, they are measured even if they are all alike.
-        predicted = np.where(np.asarray(decisions)[:, 0], 1, 0)
         given = {"outcome": target.values, "positive": 1, "score": None, "threshold": None}
-        audit = partial(audit, prediction=predicted, **given)
-    # A fitted model's scores cannot be the wrong way round.
-    whole = replace(whole, notes=[note for note in whole.notes if note.code != "reversed_scores"])
+        audit = partial(audit, prediction=1 * np.asarray(decisions)[:, 0], favorable=None, **given)
+    bounding, ratios = Limit(confidence=STATUS_CONFIDENCE), unfairness.has_ratios
+    figures = {
+        **_bounded("loss", _loss(validation, scores, decisions, target)),
+        **_bounded("unfairness", _steered(unfairness, contrasts, audit)),
+        "unfairness_bound": bounding.supported_gap(contrasts),
+        "ratio": contrasts.ratio if ratios else np.nan,
+        "ratio_bound": bounding.supported_ratio(contrasts) if ratios else np.nan,
+        "selected": np.nan if selected is None else np.average(selected, weights=aside.weight),
+    }
+    return HeldOut(whole, figures, *_status(validation.limit, unfairness, contrasts, decisions))
 
-    losses = validation.losses(scores, target)
-    moments = loss_moments(losses, aside.person)
-    loss = estimates.mean(moments, 0.95, skewed=validation.loss in ("mse", "brier"))
-    if validation.loss == "error_rate":
-        loss = estimates.binomial(np.array([losses.mean()]), moments.size, moments.size, 0.95)
-    figures = [
-        *(float(part[0]) for part in loss.bounded),
-        *_steered(validation, aside, scores, replace(target, person=aside.person), audit),
-    ]
-    names = ("loss", "loss_low", "loss_high", "unfairness", "unfairness_low", "unfairness_high")
-    return whole, dict(zip(names, figures, strict=True))
+
+def _bounded(name: str, values: list[float]) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+
+
+def _audit_arguments(
+    validation: Validation, model: Any, aside: Part, scores: Array
+) -> dict[str, Any]:
+    classes = validation.training.classes
+    shared = {"given": aside.given or None, "favorable": validation.standard.favorable}
+    if not classes:
+        return shared | {"task": "regression", "outcome": aside.outcome, "prediction": scores[:, 0]}
+    # As a categorical, the outcome cannot be mistaken for a quantity.
+    shared["outcome"] = aside.outcome.astype("category")
+    if len(classes) == 2:
+        cut = {"threshold": model.threshold_, "positive": classes[validation.rule.positive]}
+        return shared | cut | {"task": "binary", "score": scores[:, 0]}
+    predicted = pd.Series(model._decide(scores), dtype="category")
+    seen = {*aside.outcome, *predicted}
+    by_class = {label: scores[:, k] for k, label in enumerate(classes) if label in seen}
+    return shared | {"task": "multiclass", "prediction": predicted, "score": by_class}
+
+
+def _whole_audit(validation: Validation, aside: Part, audit: Callable[..., Audit]) -> Audit:
+    training, standard = validation.training, validation.standard
+    arguments = {"unknown": training.unknown, "reference": standard.reference}
+    if standard.limit.ratio is not None:
+        arguments["min_ratio"] = standard.limit.ratio
+    whole = audit(sensitive=aside.frame[training.sensitive], **arguments)
+    # A fitted model's scores cannot be the wrong way round.
+    return replace(whole, notes=[note for note in whole.notes if note.code != "reversed_scores"])
+
+
+def _loss(
+    validation: Validation, scores: Array, decisions: Array | None, target: Target
+) -> list[float]:
+    name, cut = validation.loss, validation.cost_cut
+    moments = loss_moments(row_losses(name, scores, decisions, target, cut), target)
+    loss = estimates.mean(moments, 0.95, skewed=name in ("mse", "brier", "auc"))
+    if name == "error_rate" and cut == 0.5:
+        loss = estimates.binomial(np.clip(moments.mean, 0, 1), moments.size, moments.size, 0.95)
+    return [float(part[0]) for part in loss.bounded]
 
 
 def _steered(
-    validation: Validation, aside: Part, scores: Any, target: Target, audit: Callable[..., Audit]
+    unfairness: Unfairness, contrasts: Contrasts, audit: Callable[..., Audit]
 ) -> list[float]:
     """The unfairness over the steering groups alone, with its simultaneous interval."""
-    groupings = {grouping.name: grouping for grouping in aside.groupings}
-    attributes = [replace(groupings[a.name], steering=a.steering) for a in validation.attributes]
-    if validation.criterion.of_ranks:
-        taus = Unfairness(validation.criterion, attributes, target).read(scores, None)
-        size, half = (
-            np.abs(taus.value),
-            normal_quantile(bonferroni(0.95, len(taus.value))) * taus.error,
-        )
-        return [taus.unfairness, max(float((size - half).max()), 0), float((size + half).max())]
+    attributes, criterion = unfairness.attributes, unfairness.criterion
+    if criterion.of_ranks:
+        size = np.abs(contrasts.value)
+        half = normal_quantile(bonferroni(0.95, len(size))) * contrasts.error
+        return [size.max(), max(float((size - half).max()), 0), float((size + half).max())]
     gaps = []
     for attribute in attributes:
         codes = np.where(np.isin(attribute.codes, attribute.steering), attribute.codes, -1)
         groups = pd.Categorical.from_codes(codes, range(len(attribute.labels)))
         criteria = audit(sensitive=groups, confidence=bonferroni(0.95, len(attributes))).criteria
-        gaps.append(
-            criteria.set_index("criterion").loc[validation.criterion.name, ["gap", "low", "high"]]
-        )
+        gaps.append(criteria.set_index("criterion").loc[criterion.name, ["gap", "low", "high"]])
     return np.fmax.reduce(np.array(gaps, float)).tolist()
+
+
+def _status(
+    limit: Limit, unfairness: Unfairness, contrasts: Contrasts, decisions: Array | None
+) -> tuple[Status | None, str | None]:
+    if not limit:
+        return None, None
+    if unfairness.one_sided(decisions, 1):
+        return "missed", "the model decides alike for everyone"
+    absent = [
+        f"the group {quoted(attribute.labels[group])} of {quoted(attribute.name)} has no rows"
+        for attribute in unfairness.attributes
+        for group in attribute.steering[attribute.sum()[attribute.steering] == 0]
+    ]
+    doubt = next(iter(absent), None) or (unfairness.undefined_rate or "").partition(". ")[0] or None
+    status = limit.status(contrasts)
+    return "borderline" if doubt and status != "missed" else status, doubt

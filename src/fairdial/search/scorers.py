@@ -1,7 +1,7 @@
 """Fairness inside scikit-learn's own searches."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +12,21 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_choice, check_number, listing
-from fairdial.fairness.criteria import CRITERIA, CriterionName, check_given, find_criterion
-from fairdial.fairness.decisions import Rule
-from fairdial.fairness.steering import steering_attributes
+from fairdial.fairness.criteria import CRITERIA, CriterionName, check_given
+from fairdial.fairness.decisions import SIDES, Rule
+from fairdial.fairness.limits import Limit
 from fairdial.fairness.unfairness import Unfairness
 from fairdial.notes import ordered_notes
 from fairdial.remedies.common.base import Remedy
+from fairdial.remedies.common.standard import (
+    SelectionRate,
+    Standard,
+    check_one_cut,
+    criterion_for,
+    read_limit,
+    read_selection_rate,
+    read_standard,
+)
 from fairdial.remedies.common.training import find_columns, open_features
 from fairdial.remedies.user_estimator import needs
 from fairdial.remedies.user_estimator.prefit import fitted_names, is_frozen
@@ -27,9 +36,9 @@ from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import as_groupings, as_strata
 from fairdial.tables.labels import plain, positive_label
 from fairdial.tables.table import Table, as_list, matching_names
-from fairdial.tables.values import as_numbers
+from fairdial.tables.values import as_numbers, as_weights
 
-_ROUTED = ("sensitive", "given")
+_ROUTED = ("sensitive", "given", "weight")
 
 
 @dataclass(eq=False)
@@ -43,6 +52,12 @@ class Scorer:
     allow_sensitive: bool = False
     unknown: Any = None
     requests: dict[str, Any] = field(default_factory=lambda: dict.fromkeys(_ROUTED, True))
+    favorable: Any = None
+    selection_rate: SelectionRate = None
+    min_ratio: float | None = None
+    reference: Any = None
+    confidence: float = 0.5
+    weight: Any = None
 
     def set_score_request(self, **requests: Any) -> Self:
         """As for scikit-learn's scorers: True, False, or the name under which values are routed."""
@@ -66,23 +81,31 @@ class Scorer:
         y: Any,
         sensitive: Any = None,
         given: Any = None,
+        weight: Any = None,
     ) -> float:
         table = open_features(X)
         attributes = _columns(table, self.sensitive, sensitive, "sensitive")
         X = self._without_sensitive(estimator, X, table, [series.name for series in attributes])
-        target, scores, decisions = self._outputs(estimator, X, table, y)
-        rows = np.flatnonzero(target.values >= 0 if target.n_classes else ~np.isnan(target.values))
+        outcome, notes = table.column(y, "y"), list[str]()
+        standard, target = self._read_outcome(estimator, outcome, notes)
+        known = target.values >= 0 if target.n_classes else ~np.isnan(target.values)
+        if weight is not None or self.weight is not None:
+            weights = as_weights(*_columns(table, self.weight, weight, "weight"))
+            target, known = replace(target, weight=weights), known & (weights > 0)
+        rows = np.flatnonzero(known)
+        target = standard.rule.target(target.take(rows))
+        scores, decisions = self._outputs(estimator, X, table, standard, rows, target.weight)
         groupings = as_groupings([series.iloc[rows] for series in attributes], unknown=self.unknown)
-        criterion = find_criterion(self.criterion, bool(target.n_classes))
-        steering, notes = steering_attributes(groupings, criterion, self.min_group_size)
+        steering, found = standard.steering(groupings, self.min_group_size)
         if len(steering) < len(groupings):
-            raise InputError(f"Here {ordered_notes(notes)[0].body}")
+            raise InputError(f"Here {ordered_notes(found)[0].body}")
+        for note in ordered_notes(notes) if self.min_ratio is not None else ():
+            warnings.warn(note.body[0].upper() + note.body[1:], stacklevel=2)
         strata = None
-        if criterion.conditional:
+        if standard.criterion.conditional:
             confounders = _columns(table, self.given, given, "given")
             strata = as_strata([series.iloc[rows] for series in confounders], None, [])
-        unfairness = Unfairness(criterion, steering, target.take(rows), strata)
-        decisions = None if decisions is None else decisions[rows]
+        unfairness = Unfairness(standard.criterion, steering, target, strata, standard.rule)
         if unfairness.one_sided(decisions, 1):
             warnings.warn("The model decides alike for everyone, so it has no score.", stacklevel=2)
             return np.nan
@@ -90,7 +113,12 @@ class Scorer:
             warnings.warn(
                 f"The score leaves a group out: {unfairness.undefined_rate}.", stacklevel=2
             )
-        return -unfairness.read(require_finite(scores[rows]), decisions).unfairness
+        contrasts, limit = unfairness.read(require_finite(scores), decisions), standard.limit
+        if limit.ratio is not None:
+            return min(
+                (limit.supported_ratio(contrasts) if limit.z else contrasts.ratio) - limit.ratio, 0
+            )
+        return -(limit.supported_gap(contrasts) if limit.z else contrasts.unfairness)
 
     def _without_sensitive(self, estimator: Any, X: Any, table: Table, names: list[Any]) -> Any:
         """X as the estimator takes it, once it is clear that it was not fitted on S unawares."""
@@ -115,36 +143,70 @@ class Scorer:
         )
         return X
 
-    def _outputs(
-        self, estimator: Any, X: Any, table: Table, y: Any
-    ) -> tuple[Target, Array, Array | None]:
-        outcome, criterion = table.column(y, "y"), CRITERIA[self.criterion]
-        binary = is_classifier(estimator) and len(estimator.classes_) == 2
-        if self.threshold is not None and not (binary and hasattr(estimator, "predict_proba")):
-            raise InputError("threshold= needs a classifier of two classes with predict_proba.")
-        if not is_classifier(estimator):
-            return Target(as_numbers(outcome), 0), np.reshape(estimator.predict(X), (-1, 1)), None
-        classes = [plain(label) for label in estimator.classes_]
-        coding = Feature("y", "category", tuple(classes))
-        target, shown = Target(coding.encode(outcome), len(classes)), list(range(len(classes)))
+    def _read_outcome(
+        self, estimator: Any, outcome: pd.Series, notes: list[str]
+    ) -> tuple[Standard, Target]:
+        classes = [plain(x) for x in estimator.classes_] if is_classifier(estimator) else []
+        binary, criterion, rule = len(classes) == 2, CRITERIA[self.criterion], Rule()
+        cuts = {"threshold": self.threshold, "selection_rate": self.selection_rate}
+        for name in (name for name, x in cuts.items() if isinstance(x, float)):
+            if not (binary and hasattr(estimator, "predict_proba")):
+                raise InputError(f"{name}= needs a classifier of two classes with predict_proba.")
         if binary:
             positive = self.positive
             if positive is None and isinstance(last := list(needs.steps(estimator))[-1], Remedy):
                 positive = getattr(last, "positive", None)
-            if positive is None and criterion.symmetric and self.threshold is None:
+            # With no side to take, either class will do.
+            sided = self.min_ratio is not None or isinstance(self.selection_rate, float)
+            unsure = (sided and self.favorable is None) or self.favorable in SIDES
+            if positive is None and criterion.symmetric and self.threshold is None and not unsure:
                 positive = classes[1]
-            shown = [classes.index(positive_label(classes, positive, outcome.name))]
-            target = Target(np.where(target.values < 0, -1, target.values == shown[0]), 2)
-        if criterion.of_ranks and hasattr(estimator, "predict_proba"):
-            return target, estimator.predict_proba(X)[:, shown], None
-        if self.threshold is not None:
-            scores = np.asarray(estimator.predict_proba(X), float)[:, shown]
-            return target, scores, Rule(self.threshold).decide(scores, target.n_classes)
-        decisions = (
-            coding.encode(table.column(np.ravel(estimator.predict(X)), "prediction"))[:, None]
-            == shown
+            position = classes.index(positive_label(classes, positive, outcome.name))
+            rule = Rule(0.5 if self.threshold is None else self.threshold, positive=position)
+        standard = read_standard(
+            classes,
+            outcome.name,
+            rule,
+            Limit(None, self.min_ratio, self.confidence),
+            notes,
+            criterion=self.criterion,
+            favorable=self.favorable,
+            selection_rate=self.selection_rate,
+            reference=self.reference,
         )
-        return target, decisions.astype(float), decisions
+        if not classes:
+            return standard, Target(as_numbers(outcome), 0)
+        return standard, Target(
+            Feature("y", "category", tuple(classes)).encode(outcome), len(classes)
+        )
+
+    def _outputs(
+        self,
+        estimator: Any,
+        X: Any,
+        table: Table,
+        standard: Standard,
+        rows: Array,
+        weight: Array | None,
+    ) -> tuple[Array, Array | None]:
+        """The scores and decisions of these rows."""
+        if not is_classifier(estimator):
+            return np.reshape(estimator.predict(X), (-1, 1))[rows], None
+        classes, rule, share = (
+            list(map(plain, estimator.classes_)),
+            standard.rule,
+            standard.selection_rate,
+        )
+        shown = [rule.positive] if len(classes) == 2 else list(range(len(classes)))
+        ranks = standard.criterion.of_ranks and hasattr(estimator, "predict_proba")
+        if ranks or self.threshold is not None or isinstance(share, float):
+            scores = np.asarray(estimator.predict_proba(X), float)[rows][:, shown]
+            if isinstance(share, float):
+                rule = rule.at_share(require_finite(scores)[:, 0], share, weight)
+            return scores, None if ranks else rule.decide(scores, len(classes))
+        predicted = table.column(np.ravel(estimator.predict(X)), "prediction")
+        decisions = Feature("y", "category", tuple(classes)).encode(predicted)[rows, None] == shown
+        return decisions.astype(float), decisions
 
 
 def _columns(table: Table, names: Any, routed: Any, argument: str) -> list[pd.Series]:
@@ -166,24 +228,33 @@ def _columns(table: Table, names: Any, routed: Any, argument: str) -> list[pd.Se
 
 @documented
 def make_scorer(
-    criterion: CriterionName = "s_correlation",
+    criterion: CriterionName | None = None,
     *,
     sensitive: Any = None,
     given: Any = None,
     positive: Any = None,
+    favorable: Any = None,
     threshold: float | None = None,
+    selection_rate: SelectionRate = None,
+    min_ratio: float | None = None,
+    reference: Any = None,
+    confidence: float = 0.5,
+    weight: Any = None,
     min_group_size: int = 30,
     allow_sensitive: bool = False,
     unknown: Any = None,
 ) -> Any:
     """A scikit-learn scorer of negated unfairness: a criterion's gap, or the largest S-correlation.
 
-    A model that decides alike for everyone scores NaN on a criterion of decisions.
+    With `min_ratio` it is how far the lowest ratio falls short, so `best_within(0)` picks among
+    those that meet it. A model that decides alike for everyone scores NaN on a criterion of
+    decisions.
 
     Parameters
     ----------
     criterion : str
-        "s_correlation", or any criterion of `audit`, such as "demographic_parity".
+        "s_correlation", or any criterion of `audit`. By default, "demographic_parity" with
+        `min_ratio`, and otherwise "s_correlation".
     sensitive : name or list of names
         Columns of X. With scikit-learn's metadata routing, give their values to the search's `fit`
         under this name instead, and they reach the scorer alone.
@@ -192,6 +263,12 @@ def make_scorer(
     threshold : float
         A probability of `positive` at or above it is a positive decision. By default, the
         estimator's own decisions count.
+    selection_rate : float
+        In place of `threshold`: cut the scored rows where this share is selected.
+    confidence : float
+        Above 0.5, the score is the one-sided bound at this level, and not the estimate.
+    weight : name
+        Sampling weights: a column of X, or routed like `sensitive`.
     min_group_size : int
         Only groups with so many of the scored rows count, so that a search does not tune on noise.
     allow_sensitive : bool
@@ -211,10 +288,25 @@ def make_scorer(
     >>> fd.make_scorer("demographic_parity", sensitive="race")(model, X, y) < 0
     True
     """
-    found = find_criterion(criterion)
+    limit, rate = read_limit(None, min_ratio, confidence), read_selection_rate(selection_rate)
+    found = criterion_for(criterion, limit)
     if given is not None or not get_config()["enable_metadata_routing"]:
         check_given(found, given)
     threshold = None if threshold is None else check_number("threshold", threshold, 0, 1)
+    check_one_cut(threshold, rate)
     return Scorer(
-        found.name, sensitive, given, positive, min_group_size, threshold, allow_sensitive, unknown
+        found.name,
+        sensitive,
+        given,
+        positive,
+        min_group_size,
+        threshold,
+        allow_sensitive,
+        unknown=unknown,
+        favorable=favorable,
+        selection_rate=rate,
+        min_ratio=limit.ratio,
+        reference=reference,
+        confidence=limit.confidence,
+        weight=weight,
     )

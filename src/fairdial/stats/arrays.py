@@ -51,3 +51,15 @@ def quantiles(values: Array, shares: ArrayLike, weight: Array | None = None) -> 
 def rounded(value: float) -> float:
     """To two significant digits."""
     return float(f"{value:.2g}")
+
+
+def rounded_up(value: float) -> float:
+    """To three significant digits."""
+    nearest = float(f"{value:.3g}")
+    step = 10.0 ** (np.floor(np.log10(value)) - 2) if nearest < value else 0
+    return float(f"{nearest + step:.3g}")
+
+
+def rounded_down(share: float) -> float:
+    """To three decimals."""
+    return float(np.floor(share * 1000) / 1000)

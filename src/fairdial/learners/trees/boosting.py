@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import special
@@ -66,11 +66,8 @@ class Boosting:
         shape: TreeShape | None = None,
     ) -> None:
         self._shape, self._n_jobs = shape or shape_for(len(folds[0][0])), n_jobs
-        self._n_classes, targets = target.n_classes, [target]
-        if target.n_classes > 2:
-            flags = (target.values == k for k in range(target.n_classes))
-            targets = [replace(target, values=own, n_classes=2) for own in flags]
-        self._outputs = [Output(binned, each, seed) for each in targets]
+        self._binned, self._seed, self._n_classes = binned, seed, target.n_classes
+        self._outputs = self._outputs_of(target)
         self.rounds: list[int] = []
         """For each output."""
         self.gains = np.zeros(len(binned.columns))
@@ -81,6 +78,13 @@ class Boosting:
             as_outputs(np.hstack([x for _, x in fits]), target.n_classes) for fits in by_fold
         ]
         """For each fold, the outputs for its test rows."""
+
+    def _outputs_of(self, target: Target) -> list[Output]:
+        targets = [target]
+        if target.n_classes > 2:
+            flags = (target.values == k for k in range(target.n_classes))
+            targets = [replace(target, values=own, n_classes=2) for own in flags]
+        return [Output(self._binned, each, self._seed) for each in targets]
 
     def _cross_fit(self, output: Output, folds: Sequence[Fold]) -> list[tuple[Ensemble, Array]]:
         tested = np.cumsum([len(test) for _, test in folds])
@@ -105,9 +109,7 @@ class Boosting:
         fits = [(boosters.pop(0).ensemble(best), own) for own in scores]
         return fits + self._each(partial(self._fit, output, best), folds[first:])
 
-    def _each(
-        self, work: Callable[[Array, Array, int | None], T], folds: Sequence[Fold]
-    ) -> list[T]:
+    def _each(self, work: Callable[..., T], folds: Sequence[tuple[Any, ...]]) -> list[T]:
         """Several folds take a thread each, and a single one takes them all."""
         n_jobs = self._n_jobs if len(folds) == 1 else 1
         return list(map_threads(lambda fold: work(*fold, n_jobs), folds, self._n_jobs))
@@ -119,8 +121,19 @@ class Boosting:
         booster.grow(rounds)
         return booster.ensemble(rounds), booster.test_scores()
 
-    def fit(self, rows: Array) -> Boosted:
-        """One more model, on these rows."""
-        pairs = zip(self._outputs, self.rounds, strict=True)
+    def fit(self, rows: Array, target: Target | None = None) -> Boosted:
+        """One more model, on these rows: of the same target, or of another of its kind."""
+        outputs = self._outputs if target is None else self._outputs_of(target)
+        pairs = zip(outputs, self.rounds, strict=True)
         fits = [self._fit(*pair, rows, rows[:0], self._n_jobs)[0] for pair in pairs]
         return Boosted(fits, self._n_classes)
+
+    def tested_for(self, targets: Sequence[Target], folds: Sequence[Fold]) -> list[Array]:
+        """As `tested`, with another target of one output for each fold."""
+
+        def fit(target: Target, train: Array, test: Array, n_jobs: int | None) -> Array:
+            booster = Booster(self._outputs_of(target)[0], self._shape, train, test, n_jobs)
+            booster.grow(self.rounds[0])
+            return as_outputs(booster.test_scores(), self._n_classes)
+
+        return self._each(fit, [(x, *fold) for x, fold in zip(targets, folds, strict=True)])

@@ -68,16 +68,20 @@ class Remedy(BaseEstimator):
     sensitive: Any = None
     categorical: Any = None
     person: Any = None
+    weight: Any = None
     unknown: Any = None
 
-    needs_sensitive: ClassVar[bool] = False
-    """Whether prediction needs S."""
     holds_rows: ClassVar[bool] = False
     """Whether the fitted model contains its training rows."""
     rare_from: ClassVar[int] = 0
     """A table of fewer rows keeps the values that few people have."""
     draws_rows: ClassVar[bool] = False
     """Whether it draws rows into bags or folds, so that a count has to be many rows."""
+
+    @property
+    def needs_sensitive(self) -> bool:
+        """Whether prediction needs S."""
+        return False
 
     @documented
     @keeping_warning_filters
@@ -112,6 +116,7 @@ class Remedy(BaseEstimator):
             sensitive=self.sensitive,
             categorical=self.categorical,
             person=self.person,
+            weight=self.weight,
             unknown=self.unknown,
             classes=is_classifier(self),
             rare_from=self.rare_from,
@@ -166,17 +171,22 @@ class Remedy(BaseEstimator):
         return self._predict(columns)
 
     def _report_gaps(
-        self, training: Training, outputs: Array, steering: Sequence[Grouping] | None = None
+        self,
+        training: Training,
+        outputs: Array,
+        steering: Sequence[Grouping] | None = None,
+        rule: Rule | None = None,
     ) -> None:
         """For a remedy that is fitted on S: what its `outputs` for the training rows leave.
 
         With the groups that were `steering`, the outputs are out of fold.
         """
-        rule, classes = self._rule(), training.classes
+        rule, classes = rule or self._rule(), training.classes
         values, names = outputs, ["the mean prediction"]
         if (decisions := rule.decide(rule.scores(outputs), len(classes))) is not None:
-            labels = classes if len(classes) > 2 else [classes[rule.positive]]
-            values, names = decisions, [f"the share predicted {quoted(x)}" for x in labels]
+            labels = classes if len(classes) > 2 else [classes[rule.positive ^ rule.flipped]]
+            values = decisions != rule.flipped
+            names = [f"the share predicted {quoted(x)}" for x in labels]
         self.gap_, notes = remaining_gaps(training, values, names, steering)
         training.notes.extend(notes)
         self.names_rare_groups_ = training.has_rare_groups
@@ -238,6 +248,9 @@ class Classifier(ClassifierMixin, Remedy):
     ----------
     classes_ : array
         The outcome's labels, sorted.
+    threshold_ : float
+        The probability from which `predict` gives `positive`: `threshold`, unless another one
+        keeps a share selected.
     """
 
     threshold: float = 0.5
@@ -254,12 +267,18 @@ class Classifier(ClassifierMixin, Remedy):
         self.classes_ = np.array(classes, object if mixed or isinstance(classes[0], str) else None)
         self._rule(training.outcome)
 
+    @property
+    def threshold_(self) -> float:
+        check_is_fitted(self)
+        return self._rule().threshold
+
     def _rule(self, outcome: Any = "y") -> Rule:
+        threshold = getattr(self, "own_threshold_", self.threshold)
         if self.positive is None:
-            return Rule(self.threshold)
+            return Rule(threshold)
         classes = self.classes_.tolist()
         label = find_label(self.positive, classes, "positive", outcome)
-        return Rule(self.threshold, positive=classes.index(label))
+        return Rule(threshold, positive=classes.index(label))
 
     @documented
     def predict_proba(self, X: Any) -> Array:
@@ -274,7 +293,7 @@ class Classifier(ClassifierMixin, Remedy):
 
     @documented
     def predict(self, X: Any) -> Array:
-        """Of two classes, the positive one from `threshold` up; of more, the likeliest.
+        """Of two classes, the positive one from `threshold_` up; of more, the likeliest.
 
         Returns
         -------

@@ -8,9 +8,10 @@ import numpy as np
 
 from fairdial.errors import InputError, check_number, quoted
 from fairdial.remedies.common.base import Remedy, parameters
+from fairdial.remedies.common.candidate import Candidate, Settings, by_bargain
 from fairdial.remedies.common.method import Method
 from fairdial.remedies.common.training import Training, find_column
-from fairdial.remedies.common.validation import Candidate, Settings, Validation
+from fairdial.remedies.common.validation import Validation
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
 from fairdial.tables.encoder import Feature
@@ -111,12 +112,14 @@ class DeweightedMethod(Method):
         """The settings other than the weights."""
         raise NotImplementedError
 
-    def is_off(self, dial: Any) -> bool:
-        return not dial
+    def plain_settings(self, validation: Validation) -> Settings:
+        return {"deweight": {}} | self.fixed(validation)
 
-    def explore(
-        self, validation: Validation, proxies: list[Hashable], limit: float | None
-    ) -> list[Candidate]:
+    def probes(self, validation: Validation, proxies: list[Hashable]) -> list[Settings]:
+        dropped = {"deweight": dict.fromkeys(proxies, 0)} | self.fixed(validation)
+        return [self.plain_settings(validation), dropped]
+
+    def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
         """One dial for all the proxies; each dropped alone; then the best bargains, one by one."""
         tried: dict[tuple[Any, ...], Candidate] = {}
 
@@ -133,11 +136,9 @@ class DeweightedMethod(Method):
             dials.append(weaker)
         if len(dials) > 1:
             alone = run([dict.fromkeys(dial, 0) for dial in dials])
-            gain = np.array([plain.unfairness - candidate.unfairness for candidate in alone])
-            price = [max(c.loss - plain.loss, 0) + plain.loss_se / 10 + 1e-300 for c in alone]
             dropped: dict[Hashable, float] = {}
             grid = []
-            for k in np.argsort(-gain / price, kind="stable")[: np.count_nonzero(gain > 0)]:
+            for k in by_bargain(plain, alone):
                 grid += [dropped | dict.fromkeys(dials[k], weight) for weight in _OWN_WEIGHTS]
                 dropped = grid[-1]
             run(grid)

@@ -13,9 +13,10 @@ from fairdial.learners.linear.design import Design, dense_width, suitable_thread
 from fairdial.learners.linear.families import Likelihood, inverse_link
 from fairdial.learners.linear.model import LinearModel
 from fairdial.remedies.common.base import Remedy, parameters
+from fairdial.remedies.common.candidate import Candidate, Settings
 from fairdial.remedies.common.method import Method
 from fairdial.remedies.common.training import Training
-from fairdial.remedies.common.validation import Candidate, Settings, Validation
+from fairdial.remedies.common.validation import Validation
 from fairdial.stats.arrays import Array, rounded
 from fairdial.stats.columns import Columns, Target
 from fairdial.tables.encoder import Feature
@@ -171,13 +172,19 @@ class LinearMethod(Method):
             return f"a linear model would have {width:,} coded columns; {way_in}"
         return None
 
-    def explore(
-        self, validation: Validation, proxies: list[Hashable], limit: float | None
-    ) -> list[Candidate]:
+    def _grid(self, validation: Validation) -> list[Settings]:
+        """From the loosest bound to the tightest."""
         fixed = self.fixed(validation)
         model: Any = self.estimator(validation, fixed)
         with suitable_threads(validation.training.columns):
             (unbounded,) = model._path(model._inputs(validation.training), [1])
         top = np.clip(unbounded.unfairness, 0, 1)
         bounds = dict.fromkeys(rounded(top * share) for share in self.shares)
-        return self.measure(validation, [{"unfairness": bound} | fixed for bound in bounds])
+        return [{"unfairness": bound} | fixed for bound in bounds]
+
+    def probes(self, validation: Validation, proxies: list[Hashable]) -> list[Settings]:
+        grid = validation.once(self.name, lambda: self._grid(validation))
+        return [grid[0], grid[-1]]
+
+    def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
+        return self.measure(validation, validation.once(self.name, lambda: self._grid(validation)))

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 from fairdial.learners.linear.design import suitable_threads
 from fairdial.remedies.common.base import Remedy
-from fairdial.remedies.common.validation import Candidate, Settings, Validation
+from fairdial.remedies.common.candidate import Candidate, Settings
+from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array
 
@@ -25,20 +26,30 @@ class Method:
 
     shares_fits: ClassVar[bool] = False
     """Whether all its settings together cost little more than one."""
+    keeps_estimator: ClassVar[bool] = False
+    """Whether its models are the user's own with nothing around them, so that constraints hold."""
+    estimates_sensitive: ClassVar[bool] = False
+    """Whether its models act on an estimate of S."""
+    has_own_class: ClassVar[bool] = True
+    """Whether its estimators are its own, and not another method's at some settings."""
+    needs_estimator: ClassVar[bool] = False
+    """Whether it is tried unasked only if there is an estimator of the user's."""
 
     def obstacle(self, validation: Validation, asked_for: bool) -> str | None:
         """Why it is skipped on these rows, if it is. One that was `asked_for` may be slow."""
         return None
 
-    def explore(
-        self, validation: Validation, proxies: list[Hashable], limit: float | None
-    ) -> list[Candidate]:
-        """Its candidates, from no remedy to the most that it offers, each by `measure`."""
-        raise NotImplementedError
+    def plain_settings(self, validation: Validation) -> Settings | None:
+        """Those at which no remedy acts, if it has any."""
+        return None
 
-    def is_off(self, dial: Any) -> bool:
-        """Whether no remedy acts at this setting of the dial."""
-        return False
+    def probes(self, validation: Validation, proxies: list[Hashable]) -> list[Settings]:
+        """A few settings that show whether the rest are worth their time. None: always explore."""
+        return []
+
+    def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
+        """Its candidates, up to the strongest remedy that it offers."""
+        raise NotImplementedError
 
     def remarks(self, candidate: Candidate, classes: bool) -> list[str]:
         """What anyone who deploys the candidate should know."""
@@ -55,13 +66,10 @@ class Method:
             "sensitive": training.sensitive,
             "categorical": training.categorical or None,
             "person": training.person,
+            "weight": training.weight,
             "unknown": training.unknown,
             "random_state": validation.seed,
             "n_jobs": validation.n_jobs,
-            "estimator": validation.estimator,
-            "criterion": validation.criterion.name,
-            "min_group_size": int(validation.min_group_size),
-            "cv": validation.cv,
         }
         if len(training.classes) == 2:
             wanted |= {"threshold": rule.threshold, "positive": training.classes[rule.positive]}
@@ -75,26 +83,47 @@ class Method:
             by_fold.append([fit.predict(tested, validation.n_jobs) for fit in fits])
         return [validation.in_order(parts) for parts in zip(*by_fold, strict=True)]
 
+    def scores(self, validation: Validation, grid: list[Settings]) -> list[Array]:
+        """Out of sample, for settings that differ only in the dial. None is fitted twice."""
+        known: dict[str, Array] = validation.once(("scores", self.name), dict)
+        if new := [settings for settings in grid if repr(settings) not in known]:
+            model, dials = self.estimator(validation, new[0]), [x[self.label.dial] for x in new]
+            with suitable_threads(validation.training.columns):
+                outputs = self.out_of_sample(model, validation, dials)
+            known |= zip(map(repr, new), map(validation.rule.scores, outputs), strict=True)
+        return [known[repr(settings)] for settings in grid]
+
     def measure(self, validation: Validation, grid: list[Settings]) -> list[Candidate]:
-        """A candidate for each of these settings, which differ only in the dial."""
-        if not grid:
-            return []
-        model, dials = self.estimator(validation, grid[0]), [x[self.label.dial] for x in grid]
-        with suitable_threads(validation.training.columns):
-            outputs = self.out_of_sample(model, validation, dials)
+        """A candidate for each of these settings."""
         return [
-            validation.measure(
-                self.name,
-                settings,
-                output,
-                tuned=self.label.tuned and not self.is_off(dial),
-                plain=self.is_off(dial),
-                needs_sensitive=model.needs_sensitive,
-            )
-            for settings, dial, output in zip(grid, dials, outputs, strict=True)
+            self.candidate(validation, settings, scores)
+            for settings, scores in zip(grid, self.scores(validation, grid), strict=True)
         ]
 
-    def fit(self, validation: Validation, candidate: Candidate) -> Remedy:
-        """The candidate as an estimator, fitted on all the rows."""
+    def candidate(
+        self, validation: Validation, settings: Settings, scores: Array, **facts: Any
+    ) -> Candidate:
+        plain = settings == self.plain_settings(validation)
+        usual = {
+            "plain": plain,
+            "own": self.keeps_estimator
+            and self.variant(validation, settings).estimator is not None,
+            "needs_sensitive": self.estimator(validation, settings).needs_sensitive,
+            "estimates_sensitive": self.estimates_sensitive and not plain,
+        }
+        return validation.measure(self.name, settings, scores, **usual | facts)
+
+    def variant(self, validation: Validation, settings: Settings) -> Validation:
+        """That of the user's estimator which these settings are for."""
+        return validation
+
+    def unfitted(self, validation: Validation, candidate: Candidate) -> Any:
+        """The candidate as an estimator, with the threshold at which it was judged."""
         model = self.estimator(validation, candidate.settings)
+        binary = len(validation.training.classes) == 2
+        return model.set_params(threshold=min(candidate.threshold, 1.0)) if binary else model
+
+    def fit(self, validation: Validation, candidate: Candidate) -> Remedy:
+        """The same, fitted on all the rows."""
+        model = self.unfitted(validation, candidate)
         return model._fit_on(validation.training.with_own_notes(), model._fit)

@@ -51,6 +51,8 @@ class Training:
     sensitive: list[Hashable]
     categorical: list[Hashable]
     person: Hashable | None
+    weight: Hashable | None
+    """The column of sampling weights."""
     unknown: Any
     groupings: list[Grouping]
     candidates: list[Hashable]
@@ -62,6 +64,11 @@ class Training:
     """The columns that are an attribute over again, each with its attribute."""
     leaks: list[Hashable]
     notes: list[str]
+
+    @property
+    def offered(self) -> list[Hashable]:
+        """The table's columns that have no other role."""
+        return [x for x in self.table.names if x not in (*self.sensitive, self.person, self.weight)]
 
     def sensitive_series(self) -> list[pd.Series]:
         """S, in the training rows, for a remedy that needs it."""
@@ -163,6 +170,7 @@ def read_training(
     categorical: Any,
     person: Any,
     classes: bool,
+    weight: Any = None,
     unknown: Any = None,
     counters: bool = False,
     people: People | None = None,
@@ -173,8 +181,14 @@ def read_training(
     A table of under `rare_from` rows keeps its rare values.
     """
     table = open_features(X)
-    outcome, target, labels, rows, notes = _read_outcome(table, y, sample_weight, classes)
     attributes = find_columns(table, sensitive, "sensitive")
+    if weight is not None:
+        if sample_weight is not None:
+            raise InputError("weight= and sample_weight= are both given. Give one.")
+        if (weight := find_column(table, weight, "weight")) in attributes:
+            raise InputError(f"weight={quoted(weight)} is also in sensitive=. Name two columns.")
+        sample_weight = table.column(weight, "weight")
+    outcome, target, labels, rows, notes = _read_outcome(table, y, sample_weight, classes)
     declared = find_columns(table, categorical, "categorical")
     named = None
     if person is not None:
@@ -186,7 +200,7 @@ def read_training(
         _attributes(table, attributes, declared, rows), unknown=unknown, most=np.inf
     )
     notes += grouping_notes(groupings, unknown)
-    names = [name for name in table.names if name not in attributes and name != person]
+    names = [name for name in table.names if name not in (*attributes, person, weight)]
     found = select_features(
         *learn_features(table, names, declared, rows),
         declared=declared,
@@ -204,7 +218,7 @@ def read_training(
     _refuse_huge(outcome, target.values)
 
     # Whole weights count people only where equal rows are likely to be different people.
-    whole = target.weight is not None and not (target.weight % 1).any()
+    whole = weight is None and target.weight is not None and not (target.weight % 1).any()
     counted = whole and not is_rich(columns.arrays, columns.n_rows)
     target = replace(target, person=found.people.codes, counted=counted)
     forgotten: list[str] = []
@@ -228,6 +242,7 @@ def read_training(
         sensitive=attributes,
         categorical=declared,
         person=person,
+        weight=weight,
         unknown=unknown,
         groupings=groupings,
         candidates=candidates,

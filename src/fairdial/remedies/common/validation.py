@@ -1,76 +1,88 @@
 """The rows, folds and yardsticks with which candidates are measured out of sample."""
 
+import copy
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fairdial.fairness.criteria import Criterion
 from fairdial.fairness.decisions import Rule
-from fairdial.fairness.limits import Contrasts
-from fairdial.fairness.metrics import BRIER, MEANS
+from fairdial.fairness.losses import row_losses, standard_error
 from fairdial.fairness.unfairness import Unfairness
+from fairdial.notes import warning
+from fairdial.remedies.common.candidate import Candidate, Judged, Settings
+from fairdial.remedies.common.standard import Standard
 from fairdial.remedies.common.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target, require_finite
-from fairdial.stats.estimates import Moments
 from fairdial.stats.folds import assign_folds, splits
 from fairdial.stats.groups import Grouping
-from fairdial.stats.people import clustered, count_people, weight_per_person
+from fairdial.stats.people import count_people, weight_per_person
 
 _ENOUGH_ROWS = 40_000
-Settings = dict[str, Any]
-"""Arguments of an estimator."""
+_LOW_RATE = 0.25
+"""The rate at which a ratio is taken as a gap, to tell how many rows it needs."""
+_FEW = 0.02
+"""A model that selects a smaller share, or all but that, meets nearly any limit for nothing."""
+_OFF, _FAR_OFF = 0.02, 0.05
+"""From the share that is to be kept: worth a warning, and too far. Ties may leave no nearer cut."""
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    method: str
-    settings: Settings
-    loss: float
-    loss_se: float
-    contrasts: Contrasts
-    rows: int
-    """How many rows it was measured on."""
-    plain: bool = False
-    """Whether no remedy acts in it."""
-    needs_sensitive: bool = False
-    objection: str | None = None
-    """Why it meets no limit, however small its gap."""
-
-    @property
-    def supported(self) -> float:
-        """The smallest limit that it meets."""
-        return np.inf if self.objection else self.contrasts.supported
-
-    @property
-    def unfairness(self) -> float:
-        return self.contrasts.unfairness
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Validation:
     """What all the candidates of a search share, or all the limits of one estimator."""
 
     training: Training
-    criterion: Criterion
+    standard: Standard
     attributes: list[Grouping]
     """Those that steer."""
-    rule: Rule
     estimator: Any
     """The user's own, if any."""
     min_group_size: float
     cv: int
     seed: int
     n_jobs: int | None = -1
-    loss: str = "brier"
+    loss: str = "error_rate"
     strata: Array | None = None
-    limit: float | None = None
-    """The tightest that will be checked."""
+    prefit: bool = False
+    positive_as_one: bool = True
+    """Whether the estimator is fitted with 1 for the positive class, or for the second one."""
+    drop: Sequence[Hashable] = ()
+    """The columns that the estimator does without."""
+
+    def __post_init__(self) -> None:
+        standard = self.standard
+        self.criterion, self.limit, self.rule = standard.criterion, standard.limit, standard.rule
+        self.share = rate if isinstance(rate := standard.selection_rate, float) else None
+        """That every candidate selects. If it is the baseline's, `settle` sets it."""
+        self.baseline_share = np.nan
+        self.notes: list[str] = []
+        """On what the remedies left untried."""
+        self._made: dict[Any, Any] = {}
+
+    def settle(self, scores: Array) -> None:
+        """Take note of the baseline's scores for the `measured` rows."""
+        rule = self.rule_for(scores) if self.standard.selection_rate is not None else self.rule
+        self.baseline_share = self._selected(rule.decide(scores, self.training.target.n_classes))
+        if self.standard.selection_rate is None:
+            self.share = self.baseline_share
+
+    def once(self, key: Any, make: Callable[[], T]) -> T:
+        """Work on these rows that serves more than once."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def for_estimator(self, estimator: Any, drop: Sequence[Hashable] = ()) -> "Validation":
+        """The same folds and share, for another model."""
+        other = copy.copy(self)
+        other.estimator, other.drop, other._made = estimator, drop, {}
+        return other
 
     @property
     def n_rows(self) -> int:
@@ -89,7 +101,9 @@ class Validation:
         if self.n_rows <= _ENOUGH_ROWS:
             return 1
         deviation = 0.5 if target.n_classes or self.criterion.of_ranks else np.std(target.values)
-        limit = deviation / 10 if self.limit is None else self.limit
+        gaps = [] if self.limit.gap is None else [self.limit.gap]
+        gaps += [] if self.limit.ratio is None else [(1 - self.limit.ratio) * _LOW_RATE]
+        limit = min(gaps, default=deviation / 10)
         fewest = float(np.inf)
         by_outcome = target.n_classes if self.criterion.needs_outcome else 0
         for attribute in self.attributes:
@@ -116,17 +130,8 @@ class Validation:
         rows = self.measured
         target = self.rule.target(self.training.target).take(rows)
         strata = None if self.strata is None else self.strata[rows]
-        return Unfairness(self.criterion, [x.take(rows) for x in self.attributes], target, strata)
-
-    def objection(self, decisions: Array | None) -> str | None:
-        """Why a small gap in these decisions on the `measured` rows would prove nothing."""
-        least = self.min_group_size * len(self.measured) / self.n_rows
-        return self.unfairness.objection(decisions, least)
-
-    @cached_property
-    def shared(self) -> dict[Any, Any]:
-        """Where a remedy keeps work on these rows that serves it more than once."""
-        return {}
+        attributes = [attribute.take(rows) for attribute in self.attributes]
+        return Unfairness(self.criterion, attributes, target, strata, self.rule)
 
     def in_order(self, by_fold: Iterable[Array]) -> Array:
         """Arrays for each fold's test rows, as one for the `measured` rows."""
@@ -134,31 +139,89 @@ class Validation:
         rows = np.concatenate([test for _, test in self.folds])
         return stacked[np.argsort(rows, kind="stable")]
 
-    def losses(self, scores: Array, target: Target) -> Array:
-        """Each row's loss. In scores and target alike, the positive class is class 1."""
-        actual = target.matrix()
-        if self.loss == "error_rate":
-            return np.any(self.rule.decide(scores, target.n_classes) != actual, axis=1).astype(
-                float
-            )
-        return (BRIER if self.loss == "brier" else MEANS[self.loss]).of(scores, actual).sum(axis=1)
+    def rule_for(self, scores: Array) -> Rule:
+        """The one by which these scores for the `measured` rows keep the share."""
+        if self.share is None:
+            return self.rule
+        return self.rule.at_share(scores[:, 0], self.share, self.unfairness.target.weight)
+
+    def _selected(self, decisions: Array | None) -> float:
+        if (selected := self.rule.selected(decisions)) is None:
+            return np.nan
+        return float(np.average(selected, weights=self.unfairness.target.weight))
+
+    def judge(self, scores: Array, tuned: bool = False) -> Judged:
+        """Scores for the `measured` rows. `tuned` is as in `Contrasts`."""
+        rule = self.rule_for(scores)
+        decisions = rule.decide(scores, self.training.target.n_classes)
+        contrasts = replace(self.unfairness.read(scores, decisions), tuned=tuned)
+        selected = self._selected(decisions)
+        least = self.min_group_size * len(self.measured) / self.n_rows
+        objection = self.misplaced_threshold or self.unfairness.objection(decisions, least)
+        return Judged(
+            contrasts, self.limit, rule.threshold, selected, objection or self._off_share(selected)
+        )
+
+    @property
+    def misplaced_threshold(self) -> str | None:
+        """The objection to every model, if the baseline decides nearly everyone alike."""
+        plain, asked = self.baseline_share, isinstance(self.standard.selection_rate, float)
+        if asked or not self.unfairness.on_decisions or not min(plain, 1 - plain) < _FEW:
+            return None
+        return (
+            f"without a remedy the model selects {plain:.1%} at the threshold of "
+            f"{self.rule.threshold:g}, where nearly any limit is met for nothing. Give the share "
+            "that you really select as selection_rate=, or your threshold="
+        )
+
+    def _off_share(self, selected: float) -> str | None:
+        """The objection if it misses the share, and by more than the baseline does."""
+        if self.share is None:
+            return None
+        if abs(selected - self.share) <= np.fmax(_FAR_OFF, abs(self.baseline_share - self.share)):
+            return None
+        return f"tied scores let the model select {selected:.1%}, and not {self.share:.1%}"
+
+    def share_notes(self, selected: float) -> list[str]:
+        """On the share that a model selects."""
+        if self.share is not None and abs(selected - self.share) > _OFF:
+            asked = f"{selected:.1%}, and not {self.share:.1%}"
+            return [warning(f"no cut divides tied scores, so the model selects {asked}.")]
+        if self.share is None and abs(selected - self.baseline_share) > 0:
+            return [
+                f"Out of fold it selects {selected:.1%}, and without a remedy "
+                f"{self.baseline_share:.1%}. To hold the share, give selection_rate=."
+            ]
+        return []
+
+    @property
+    def cost_cut(self) -> float:
+        """As `cut` in `row_losses`. At a fixed share, both errors cost the same."""
+        return self.rule.threshold if self.standard.selection_rate == "free" else 0.5
+
+    def losses(self, scores: Array, loss: str) -> Array:
+        """Those of the `measured` rows."""
+        target = self.unfairness.target
+        decisions = self.rule.decide(scores, target.n_classes)
+        if self.share is not None and loss == "error_rate":
+            # At just the same share, so that a model gains nothing by overshooting it.
+            decisions = self.rule.fractions(scores[:, 0], self.share, target.weight)[:, None]
+        return row_losses(loss, scores, decisions, target, self.cost_cut)
 
     def measure(
-        self, method: str, settings: Settings, outputs: Array, tuned: bool = False, **flags: bool
+        self, method: str, settings: Settings, scores: Array, tuned: bool = False, **facts: Any
     ) -> Candidate:
-        """A candidate from its outputs for the `measured` rows. `tuned` is as in `Contrasts`."""
-        scores, target = self.rule.scores(require_finite(outputs)), self.unfairness.target
-        losses, decisions = self.losses(scores, target), self.rule.decide(scores, target.n_classes)
-        moments = loss_moments(losses, target.person)
+        """A candidate from its scores for the `measured` rows."""
+        judged, target = self.judge(require_finite(scores), tuned), self.unfairness.target
+        losses = self.losses(scores, self.loss)
         return Candidate(
-            method,
-            settings,
-            float(losses.mean()),
-            float(np.sqrt(moments.spread / moments.size)[0]),
-            replace(self.unfairness.read(scores, decisions), tuned=tuned),
-            len(self.measured),
-            objection=self.objection(decisions),
-            **flags,
+            **vars(judged),
+            method=method,
+            settings=settings,
+            loss=float(np.average(losses, weights=target.weight)),
+            loss_se=standard_error(losses, target),
+            losses=losses,
+            **facts,
         )
 
     def sample(self, size: int) -> "Validation":
@@ -168,6 +231,7 @@ class Validation:
         for attribute in (attribute.take(rows) for attribute in self.attributes):
             counts = attribute.sum()[attribute.steering]
             large = counts >= min(self.min_group_size, np.sort(counts)[-2])
+            large |= attribute.steering == attribute.reference
             attributes.append(replace(attribute, steering=attribute.steering[large]))
         return replace(
             self,
@@ -176,7 +240,3 @@ class Validation:
             min_group_size=self.min_group_size * size / self.n_rows,
             strata=None if self.strata is None else self.strata[rows],
         )
-
-
-def loss_moments(losses: Array, person: Array | None) -> Moments:
-    return Moments.of(losses, np.zeros(len(losses), np.intp), 1, clustered(None, person, [losses]))

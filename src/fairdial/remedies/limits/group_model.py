@@ -1,18 +1,23 @@
-"""The estimate of a sensitive attribute that an adjusted model acts on."""
+"""The groups, estimated or known, that a remedy acts on to meet a limit."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from fairdial.errors import listing
 from fairdial.learners.trees.binning import Binned
 from fairdial.learners.trees.boosting import Boosted, Boosting, Fold
 from fairdial.remedies.common.validation import Validation
-from fairdial.stats.arrays import Array, divide, sum_by
+from fairdial.stats.arrays import Array, divide
 from fairdial.stats.columns import Columns, class_shares
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import weight_per_person
+from fairdial.tables.group_coding import GroupCoding
+from fairdial.tables.table import Table
+from fairdial.tables.values import cell_error
 
 _ENOUGH_ROWS, _ENOUGH_MEMBERS = 10_000, 2000
 """In people: for a model of the groups, and in its smallest group. More only costs time."""
@@ -20,30 +25,50 @@ _ENOUGH_ROWS, _ENOUGH_MEMBERS = 10_000, 2000
 
 @dataclass(frozen=True)
 class GroupModel:
-    """The estimate of one attribute, and the terms that are made of it.
+    """One attribute, estimated or known, and the terms that are made of it.
 
     P(g, y | x)/P(g, y) − P(y | x)/P(y) is P(y | x)/P(y) · (P(g | x, y)/P(g | y) − 1), so one model
     of the group, with the outcome as a last column, serves every y.
     """
 
-    model: Boosted
+    model: Boosted | GroupCoding
     outcomes: list[int | None]
     shares: Array
     """Shape (outcomes, steering groups): P(g), or P(g | y)."""
     outcome_shares: Array
+    steering: Array | None = None
+    """If the groups are known: the codes of those that steer."""
 
-    def terms(self, columns: Columns, scores: Array, n_jobs: int | None) -> Array:
-        """Shape (rows, outcomes · steering groups)."""
+    def terms(self, table: Table, columns: Columns, scores: Array, n_jobs: int | None) -> Array:
+        """Shape (rows, outcomes · steering groups), for a table that `columns` holds coded."""
+        if isinstance(self.model, Boosted):
+            return self.estimated_terms(columns, scores, n_jobs)
+        series = table.column(self.model.name, "sensitive")
+        codes = self.model.codes(series)
+        if (codes < 0).any():
+            known = listing(self.model.labels)
+            raise cell_error(series, codes < 0, f"is none of the model's groups, {known}")
+        return self.known_terms(codes, scores)
+
+    def estimated_terms(self, columns: Columns, scores: Array, n_jobs: int | None) -> Array:
+        assert isinstance(self.model, Boosted)
+        n_rows = columns.n_rows
+        inputs = (
+            columns if y is None else columns.with_number(np.full(n_rows, y)) for y in self.outcomes
+        )
+        members = (class_shares(self.model.predict(each, n_jobs)) for each in inputs)
+        return self._terms((each[:, : self.shares.shape[1]] for each in members), scores)
+
+    def known_terms(self, codes: Array, scores: Array) -> Array:
+        """They are 0 for people of no steering group."""
+        members = codes[:, None] == self.steering
+        return self._terms([members] * len(self.outcomes), scores) * members.any(axis=1)[:, None]
+
+    def _terms(self, members: Iterable[Array], scores: Array) -> Array:
         blocks = []
-        for outcome, shares, overall in zip(
-            self.outcomes, self.shares, self.outcome_shares, strict=True
+        for outcome, member, shares, overall in zip(
+            self.outcomes, members, self.shares, self.outcome_shares, strict=True
         ):
-            inputs = (
-                columns
-                if outcome is None
-                else columns.with_number(np.full(columns.n_rows, outcome))
-            )
-            member = class_shares(self.model.predict(inputs, n_jobs))[:, : len(shares)]
             block = np.nan_to_num(divide(member, shares) - 1)
             blocks.append(
                 block if outcome is None else block * (scores if outcome else 1 - scores) / overall
@@ -51,25 +76,37 @@ class GroupModel:
         return np.hstack(blocks)
 
 
+def _steering_codes(attribute: Grouping) -> Array:
+    """All the groups that do not steer form a last one."""
+    recoded = np.full(attribute.size, len(attribute.steering))
+    recoded[attribute.steering] = np.arange(len(attribute.steering))
+    return recoded[attribute.codes]
+
+
+def _shares(validation: Validation, attribute: Grouping) -> tuple[Array, Array]:
+    """`GroupModel.shares` and `outcome_shares`."""
+    target = validation.rule.target(validation.training.target)
+    weight = np.ones(validation.n_rows) if target.weight is None else target.weight
+    outcomes = validation.criterion.outcomes
+    among = [weight if y is None else weight * (target.values == y) for y in outcomes]
+    shares = [attribute.sum(each)[attribute.steering] / each.sum() for each in among]
+    return np.array(shares), np.sum(among, axis=1) / weight.sum()
+
+
+def known_groups(validation: Validation, attribute: Grouping) -> GroupModel:
+    coding = GroupCoding.of(attribute, validation.training.unknown)
+    shares = _shares(validation, attribute)
+    return GroupModel(coding, validation.criterion.outcomes, *shares, attribute.steering)
+
+
 class GroupFits:
     """Out-of-fold and final models of one attribute, on no more rows than they need."""
 
     def __init__(self, validation: Validation, attribute: Grouping, binned: Binned) -> None:
         self._validation, self._outcomes = validation, validation.criterion.outcomes
-        target, n_steering = (
-            validation.rule.target(validation.training.target),
-            len(attribute.steering),
-        )
-        # All the groups that do not steer form a last one.
-        recoded = np.full(attribute.size, n_steering)
-        recoded[attribute.steering] = np.arange(n_steering)
-        groups = recoded[attribute.codes]
-        weight = np.ones(len(groups)) if target.weight is None else target.weight
-        among = [weight if y is None else weight * (target.values == y) for y in self._outcomes]
-        shares = [sum_by(groups, n_steering, w)[:n_steering] / w.sum() for w in among]
-        self._shares = np.array(shares), np.sum(among, axis=1) / weight.sum()
-
-        smallest = np.bincount(groups)[:n_steering].min() / len(groups)
+        self._shares, groups = _shares(validation, attribute), _steering_codes(attribute)
+        target = validation.rule.target(validation.training.target)
+        smallest = attribute.sum()[attribute.steering].min() / len(groups)
         rows_each = len(groups) * weight_per_person(target) / target.total
         wanted = max(
             _ENOUGH_ROWS * rows_each, _ENOUGH_MEMBERS * rows_each / smallest, len(groups) / 10

@@ -5,163 +5,186 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
-from fairdial.fairness.decisions import Rule
-from fairdial.fairness.limits import Contrasts
-from fairdial.fairness.unfairness import Unfairness
+from fairdial.fairness.contrasts import Contrasts
+from fairdial.fairness.limits import Bounds, Limit
+from fairdial.remedies.common.validation import Validation
+from fairdial.remedies.limits.adjustment import Adjustment
 from fairdial.runtime.threads import single_blas
 from fairdial.stats.arrays import Array
 
-_WIDTH = 0.02
-_AIM = 2.0
-"""The margin, in standard errors, that the optimiser aims for."""
-_ROUNDS = 6
-_CLAMP, _BESIDE = 10, 1e-6
-"""A row's own cut comes at most ten times as near to 0, or to 1, as the cut is."""
+_WIDTH = 0.08
+"""Decisions are smoothed over about so much of the log odds."""
+_ROUNDS, _PATIENT_ROUNDS = 10, 3
+"""After the second, each round that misses the limit widens the margin."""
+_NEAR, _NEAR_SHARE = 0.15, 0.02
+"""A bound is reached within so many standard errors, or this share of its room."""
+_RIDGE = 0.01
+_NOISE = 2.0
+"""A difference of fewer standard errors may be none."""
 
 
-def adjust(
-    scores: Array, terms: Array, multipliers: Array, probabilities: bool, cut: float | None = None
-) -> Array:
-    """The adjusted scores, of shape (rows, 1): η − m, for m = Σ λ·term.
+@dataclass(frozen=True)
+class Response:
+    """How another model's figures follow the adjusted ones: gain·figures + offset."""
 
-    Given the `cut` t of a criterion on decisions, they make the same decisions there, but move in
-    log odds: logit η − logit(t + m) + logit t. That ties nobody, and keeps more of the order.
-    """
-    plain = scores[:, 0]
-    moved = plain.copy()
-    for term, multiplier in zip(terms.T, multipliers, strict=True):
-        moved -= multiplier * term  # term by term, so that equal rows stay equal
-    if cut is None:
-        return (np.clip(moved, 0, 1) if probabilities else moved)[:, None]
-    own_cut = np.clip(cut + plain - moved, cut / _CLAMP, 1 - (1 - cut) / _CLAMP)
-    above, below = plain * (1 - own_cut) * cut, (1 - plain) * own_cut * (1 - cut)
-    shifted, positive = above / (above + below), Rule(cut).is_positive(moved)
-    # A row whose decision the clamp would change goes just on its own side, in the order of η.
-    beside = cut + _BESIDE * min(cut, 1 - cut) * np.where(positive, 1 + plain, plain - 2)
-    return np.where(Rule(cut).is_positive(shifted) == positive, shifted, beside)[:, None]
+    gain: float = 1.0
+    offset: Array | float = 0.0
+
+
+_DIRECT = Response()
 
 
 @dataclass(frozen=True)
 class Solution:
-    multipliers: Array
+    point: Array
+    """In the solver's coordinates."""
+    adjustment: Adjustment
     contrasts: Contrasts
 
 
 class MultiplierSolver:
     """The least change to out-of-fold scores that meets each limit.
 
-    The optimiser sees a smooth stand-in for the contrasts. Each round shifts the stand-in
+    The optimiser sees a smooth stand-in for the figures. Each round shifts the stand-in
     to agree with the hard figures at the latest point.
     """
 
     @single_blas()
-    def __init__(self, scores: Array, terms: Array, unfairness: Unfairness, rule: Rule) -> None:
-        self.scores, self.terms, self._unfairness, self._rule = scores, terms, unfairness, rule
+    def __init__(
+        self, scores: Array, terms: Array, validation: Validation, chance: Array | float = 0
+    ) -> None:
+        """`chance` is the variance that each term is taken to have by chance alone."""
+        self.scores, self.terms, self._validation = scores, terms, validation
+        self._unfairness = unfairness = validation.unfairness
         target, n = unfairness.target, len(scores)
         self._weight = (np.ones(n) if target.weight is None else target.weight) / target.total
-        self._unit = float(scores.std()) or 1.0
-        # In these coordinates the mean squared change, in the scores' deviations, is ‖z‖².
-        spread, directions = np.linalg.eigh(terms.T @ (terms * self._weight[:, None]))
-        real = spread > max(1e-6 * spread.max(initial=0), 1e-12)
+        self._unit, self._smooth = float(scores.std()) or 1.0, unfairness.on_decisions
+        self.rule = validation.rule_for(scores)
+        """By which the unadjusted scores decide."""
+        cut = self.rule.threshold
+        self._width = _WIDTH * max(cut * (1 - cut), 0.002)
+        self._keeps_share = self._smooth and validation.share is not None
+        # A gap is the same at any level, but a ratio can be met by raising every rate.
+        self._shifts = self._keeps_share or validation.limit.ratio is not None
+        self._centre = self._weight @ terms * self._shifts
+        # In these coordinates ‖z‖² is the mean squared change, in the scores' deviations, plus a
+        # price on each multiplier. Without that, terms that all but cancel get huge ones, which
+        # act on the people of no steering group, and wreck a retrained model.
+        centred = terms - self._centre
+        moments = centred.T @ (centred * self._weight[:, None])
+        spread, directions = np.linalg.eigh(moments + np.diag(_RIDGE * np.diag(moments) + chance))
+        real = (spread > 1e-12) & (moments.max() > 1e-12)
         self._basis = directions[:, real] * self._unit / np.sqrt(spread[real])
-        self._moves = terms @ self._basis
-        self._smooth = unfairness.on_decisions
-        self._averages, self._pairs = unfairness.linear_form(self._weight, self._unit)
+        self._moves = np.hstack(
+            [centred @ self._basis, np.full((n, int(self._shifts)), self._unit)]
+        )
+        self._sums = np.vstack([unfairness.linear_form(self._weight, self._unit), self._weight])
         self._scale = 1 if target.n_classes or unfairness.criterion.of_ranks else self._unit
-        self.plain = self._measure(np.zeros(real.sum()))
+        self.plain = self.at(np.zeros(self._moves.shape[1]))
 
-    def _measure(self, z: Array) -> Solution:
-        multipliers, target = self._basis @ z, self._unfairness.target
-        scores = adjust(self.scores, self.terms, multipliers, bool(target.n_classes))
-        contrasts = self._unfairness.read(scores, self._rule.decide(scores, target.n_classes))
-        return Solution(multipliers, replace(contrasts, tuned=bool(z.any())))
+    def at(self, point: Array, response: Response = _DIRECT) -> Solution:
+        """Where the share is kept, the point's last coordinate is set to keep it exactly."""
+        multipliers = self._basis @ point[: self._basis.shape[1]]
+        adjustment, centre = Adjustment(multipliers), float(self._centre @ multipliers)
+        if self._keeps_share and multipliers.any():
+            cut = self._validation.rule_for(adjustment.moved(self.scores, self.terms)).threshold
+            point = np.append(point[:-1], (cut - self.rule.threshold + centre) / self._unit)
+        if self._shifts:
+            adjustment = Adjustment(multipliers, float(point[-1] * self._unit - centre))
+        n_classes = self._unfairness.target.n_classes
+        scores = adjustment.scores(self.scores, self.terms, bool(n_classes))
+        found = self._unfairness.read(scores, self.rule.decide(scores, n_classes))
+        figures = response.gain * found.figures + response.offset
+        return Solution(point, adjustment, replace(found, figures=figures, tuned=bool(point.any())))
 
-    def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:
-        """The smooth contrasts and their derivatives."""
-        values, moves = self.scores[:, 0] - self._moves @ z, self._moves
-        if self._smooth:
-            values = special.expit((values - self._rule.threshold) / width)
-            moves = moves * (values * (1 - values) / width)[:, None]
-        return self._pairs @ (self._averages @ values), -self._pairs @ (self._averages @ moves)
+    def meet(self, limit: Limit) -> Solution:
+        """The adjustment for a limit or, if none is found, the one that comes nearest."""
+        plain = self.plain.contrasts
+        if limit.shortfall(plain) <= 0 or not self._basis.size or not plain.pairs.size:
+            return self.plain
+        found = self.aim(limit, self.plain)
+        # Removing what may be mere noise would spoil the model, and still not meet the limit.
+        noise = (np.abs(plain.value) <= _NOISE * plain.error).all()
+        return self.plain if noise and limit.shortfall(found.contrasts) > 0 else found
 
     @single_blas()
-    def meet(self, limit: float) -> Solution:
-        """The adjustment for a limit or, if none is found, the one that comes nearest."""
-        tried = []
-        # With many figures at the edge their chances add up, and the aim has to be tighter.
-        for share in (1, 0.85, 0.6, 0):
-            tried.append(self._aim_at(share * limit))
-            contrasts = tried[-1].contrasts
-            if contrasts.supported <= limit or not self._room(contrasts, share * limit).any():
-                break
-        nearest, plain = (
-            min(tried, key=lambda found: found.contrasts.supported),
-            self.plain.contrasts,
-        )
-        # Removing what may be mere noise would spoil the model, and still not meet the limit.
-        if (
-            nearest.contrasts.supported > limit
-            and (np.abs(plain.value) <= _AIM * plain.error).all()
-        ):
-            return self.plain
-        return nearest
-
-    def _aim_at(self, limit: float) -> Solution:
-        latest, z = self.plain, np.zeros(self._basis.shape[1])
-        if self._slack(latest, limit) >= 0 or not len(z) or not len(latest.contrasts.value):
-            return latest
-        tried = [(z, latest)]
+    def aim(
+        self, limit: Limit, start: Solution, response: Response = _DIRECT, spare: float = 0
+    ) -> Solution:
+        """From `start`, for `spare` standard errors more than the limit's own margin."""
+        latest, tried, extra = self.at(start.point, response), [], spare
         for round_ in range(_ROUNDS):
+            bounds = limit.bounds(latest.contrasts)
+            room, near = _room(bounds, limit.margin(bounds, tuned=True) + extra)
             # The first round looks further, in case few scores are near the threshold.
-            z = self._solve(z, latest.contrasts, limit, _WIDTH * (3 if round_ == 0 else 1))
-            latest = self._measure(z)
-            tried.append((z, latest))
-            if round_ and 0 <= self._slack(latest, limit) < 0.02 * limit:
-                break
-        aimed = [(z @ z, found) for z, found in tried if self._slack(found, limit) >= 0]
-        if aimed:
-            return min(aimed, key=lambda pair: pair[0])[1]
-        met = [found for _, found in tried if found.contrasts.supported <= limit]
-        if met:
-            return max(met, key=lambda found: self._slack(found, limit))
-        return min((found for _, found in tried), key=lambda found: found.contrasts.supported)
+            width = self._width * (3 if round_ == 0 else 1)
+            point = self._solve(latest.point, bounds, room, width, response.gain)
+            latest = self.at(point, response)
+            tried.append((shortfall := limit.shortfall(latest.contrasts) + spare, latest))
+            slack = room - bounds.left(latest.contrasts.figures)
+            if round_ and (slack > -near).all() and (slack < near).any():
+                if shortfall <= 0 or (round_ > _PATIENT_ROUNDS and shortfall > 1):
+                    break
+            if round_ >= _PATIENT_ROUNDS and min(x for x, _ in tried) > 0:
+                extra += np.clip(shortfall, 0.1, 0.5)
+        return min(tried, key=lambda each: (max(each[0], 0), each[1].point @ each[1].point))[1]
 
-    def _room(self, contrasts: Contrasts, limit: float) -> Array:
-        return np.maximum(limit - _AIM * contrasts.error, 0)
+    def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:
+        """The smooth figures, then the smooth share of positive decisions; and their slopes."""
+        values, moves = self.scores[:, 0] - self._moves @ z, self._moves
+        if self._smooth:
+            values = special.expit((values - self.rule.threshold) / width)
+            moves = moves * (values * (1 - values) / width)[:, None]
+        return self._sums @ values, -self._sums @ moves
 
-    def _slack(self, found: Solution, limit: float) -> float:
-        contrasts = found.contrasts
-        return float((self._room(contrasts, limit) - np.abs(contrasts.value)).min(initial=np.inf))
-
-    def _solve(self, start: Array, hard: Contrasts, limit: float, width: float) -> Array:
+    def _solve(self, start: Array, bounds: Bounds, room: Array, width: float, gain: float) -> Array:
         """Minimise ‖z‖² plus a steep price on any excess over the room: always feasible."""
         memo: dict[bytes, tuple[Array, Array]] = {}
 
-        def stand_in(z: Array) -> tuple[Array, Array]:
-            if z.tobytes() not in memo:
-                memo[z.tobytes()] = self._stand_in(z, width)
-            return memo[z.tobytes()]
-
-        shift = hard.value - stand_in(start)[0]
-        room = np.maximum(self._room(hard, limit) - 0.01 * limit, 0)
-
-        def margins(point: Array) -> Array:
-            value = stand_in(point[:-1])[0] + shift
-            return np.concatenate([room - value, room + value]) / self._scale + point[-1]
-
-        def slopes(point: Array) -> Array:
-            slope = stand_in(point[:-1])[1] / self._scale
-            return np.hstack([np.vstack([-slope, slope]), np.ones((2 * len(slope), 1))])
+        def stand_in(point: Array) -> tuple[Array, Array]:
+            if (key := point[:-1].tobytes()) not in memo:
+                memo[key] = self._stand_in(point[:-1], width)
+            return memo[key]
 
         price, first = 50.0, np.append(start, 0)
+        origin, slack = stand_in(first)[0], room - bounds.left(bounds.contrasts.figures)
+
+        def margins(point: Array) -> Array:
+            return (slack - gain * bounds.left(stand_in(point)[0] - origin)) / self._scale + point[
+                -1
+            ]
+
+        def slopes(point: Array) -> Array:
+            slope = -gain * bounds.left(stand_in(point)[1]) / self._scale
+            return np.hstack([slope, np.ones((len(slope), 1))])
+
+        same_share = {
+            "type": "eq",
+            "fun": lambda point: stand_in(point)[0][-1] - origin[-1],
+            "jac": lambda point: np.append(stand_in(point)[1][-1], 0),
+        }
         first[-1] = max(-margins(first).min(), 0)
         result = optimize.minimize(
             lambda point: point[:-1] @ point[:-1] + price * point[-1],
             first,
             jac=lambda point: np.append(2 * point[:-1], price),
             bounds=[(-10, 10)] * len(start) + [(0, None)],
-            constraints={"type": "ineq", "fun": margins, "jac": slopes},
+            constraints=[
+                {"type": "ineq", "fun": margins, "jac": slopes},
+                *([same_share] if self._keeps_share else []),
+            ],
             method="SLSQP",
             options={"maxiter": 30, "ftol": 1e-5},
         )
         return result.x[:-1] if np.isfinite(result.x).all() else start
+
+
+def _room(bounds: Bounds, margin: float) -> tuple[Array, Array]:
+    """What to aim each bound's left side at, and how near counts as there.
+
+    No aim is tighter than equal figures, however imprecise they are.
+    """
+    figures = bounds.contrasts.figures
+    equal = (bounds.factor - 1) * (figures[bounds.high] + figures[bounds.low]) / 2
+    near = np.maximum(_NEAR * bounds.error, _NEAR_SHARE * (bounds.most - equal)) / 2
+    return np.maximum(bounds.most - margin * bounds.error - near, equal), near

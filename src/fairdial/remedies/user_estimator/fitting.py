@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,41 +15,66 @@ from fairdial.remedies.common.base import Remedy
 from fairdial.remedies.common.deweighted import Deweighted
 from fairdial.remedies.common.training import Training
 from fairdial.remedies.user_estimator import needs
+from fairdial.remedies.user_estimator.dropping import forget_columns
 from fairdial.remedies.user_estimator.inputs import learn_inputs
 from fairdial.remedies.user_estimator.model import Input, UserEstimator, blamed
 from fairdial.remedies.user_estimator.positions import check_positions
 from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Target
 
 
-def fit_user_estimator(estimator: Any, training: Training, rows: Array) -> UserEstimator:
-    """Fit a copy on these training rows."""
-    if not hasattr(estimator, "get_params"):
-        raise InputError(
-            f"estimator={type(estimator).__name__} is not a scikit-learn estimator. Give one or, "
-            "to adjust a model that is fitted already, say prefit=True."
-        )
-    if training.classes and not hasattr(estimator, "predict_proba"):
-        raise no_probabilities(estimator)
-    if not training.candidates:
-        raise InputError("No feature is left for estimator=. Give more than S and identifiers.")
-    estimator, table_rows = _copy(estimator, training), training.table_rows(rows)
-    inputs, by_name = learn_inputs(estimator, training, table_rows)
-    counted = [x for x in training.table.names if x not in (*training.sensitive, training.person)]
-    check_positions(estimator, counted, inputs, len(training.table.names))
+class Fitter:
+    """Fits copies of an estimator on some training rows, without the columns in `drop`.
 
-    target, seen = training.target.take(rows), np.zeros(0, int)
-    outcome = target.values
-    if training.classes:
-        seen, outcome = np.unique(outcome, return_inverse=True)
-        if _names_labels(estimator, training.classes):
-            outcome = np.array(training.classes)[target.values]
-    wrapped = UserEstimator(estimator, inputs, by_name, target.n_classes, seen.tolist())
-    options = _fit_options(estimator, inputs, target.weight)
-    left_out = [name for name in counted if name not in training.candidates]
-    also = f" and {listing(left_out)}" if left_out else ""
-    with blamed(estimator, also), config_context(enable_metadata_routing=False):
-        estimator.fit(wrapped.table(training.table, table_rows), outcome, **options)
-    return wrapped
+    With `reverse`, the first of two classes is the one that it is given as 1.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        training: Training,
+        rows: Array,
+        drop: Sequence[Hashable] = (),
+        reverse: bool = False,
+    ) -> None:
+        if not hasattr(estimator, "get_params"):
+            raise InputError(
+                f"estimator={type(estimator).__name__} is not a scikit-learn estimator. Give one "
+                "or, to adjust a model that is fitted already, say prefit=True."
+            )
+        if training.classes and not hasattr(estimator, "predict_proba"):
+            raise no_probabilities(estimator)
+        if not set(training.candidates) - set(drop):
+            raise InputError("No feature is left for estimator=. Give more than S and identifiers.")
+        self._estimator, self._training, self._rows = _copy(estimator, training), training, rows
+        inputs, self._by_name = learn_inputs(self._estimator, training, training.table_rows(rows))
+        check_positions(self._estimator, training.offered, inputs, len(training.table.names))
+        if drop:
+            forget_columns(self._estimator, inputs, drop)
+        self._inputs = [each for each in inputs if each.feature.name not in drop]
+        self._labelled = bool(training.classes) and _names_labels(self._estimator, training.classes)
+        self.reverses = reverse and not self._labelled
+
+    def fit(self, target: Target) -> UserEstimator:
+        """`target` has all the training rows."""
+        training, target = self._training, target.take(self._rows)
+        estimator, outcome, seen = _copy(self._estimator, training), target.values, np.zeros(0, int)
+        if training.classes:
+            seen, outcome = np.unique(
+                1 - outcome if self.reverses else outcome, return_inverse=True
+            )
+            seen = 1 - seen if self.reverses else seen
+            if self._labelled:
+                outcome = np.array(training.classes)[target.values]
+        inputs, rows = self._inputs, training.table_rows(self._rows)
+        wrapped = UserEstimator(estimator, inputs, self._by_name, target.n_classes, seen.tolist())
+        options = _fit_options(estimator, inputs, target.weight)
+        given = {each.feature.name for each in inputs}
+        left_out = [name for name in training.offered if name not in given]
+        also = f" and {listing(left_out)}" if left_out else ""
+        with blamed(estimator, also), config_context(enable_metadata_routing=False):
+            estimator.fit(wrapped.table(training.table, rows), outcome, **options)
+        return wrapped
 
 
 def no_probabilities(estimator: Any) -> InputError:
@@ -65,7 +90,8 @@ def _copy(estimator: Any, training: Training) -> Any:
     copy = clone(estimator)
     if isinstance(copy, Deweighted):
         declared = [name for name in training.categorical if name in training.candidates]
-        copy.set_params(sensitive=None, person=None, categorical=copy.categorical or declared)
+        copy.set_params(sensitive=None, person=None, weight=None)
+        copy.set_params(categorical=copy.categorical or declared)
     return copy
 
 
@@ -85,17 +111,30 @@ def _names_labels(estimator: Any, classes: list[Any]) -> bool:
     return False
 
 
-def _fit_options(estimator: Any, inputs: list[Input], weight: Array | None) -> dict[str, Any]:
-    """The arguments of `fit`, addressed to the last step where it is a pipeline."""
+def _last_step(estimator: Any) -> tuple[str, Any]:
+    """The part that `fit`'s arguments are for, and the prefix that addresses it."""
     prefix, last = "", estimator
     while any(needs.is_from(last, "sklearn", kind) for kind in ("Pipeline", "BaseSearchCV")):
         if hasattr(last, "steps"):
             prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
         else:
             last = last.estimator
+    return prefix, last
+
+
+def takes_weights(estimator: Any) -> bool:
+    last = _last_step(estimator)[1]
+    return hasattr(last, "fit") and (
+        has_fit_parameter(last, "sample_weight") or _takes_any_option(last)
+    )
+
+
+def _fit_options(estimator: Any, inputs: list[Input], weight: Array | None) -> dict[str, Any]:
+    """The arguments of `fit`."""
+    prefix, last = _last_step(estimator)
     options: dict[str, Any] = {}
     if weight is not None:
-        if not has_fit_parameter(last, "sample_weight") and not _takes_any_option(last):
+        if not takes_weights(estimator):
             raise InputError(
                 f"estimator={type(last).__name__} takes no sample_weight. Use one that does, or "
                 "leave the weights out."

@@ -42,11 +42,11 @@ def learn_inputs(estimator: Any, training: Training, rows: Array) -> tuple[list[
     coded = [learn_feature(series, series.name in declared) for series in columns]
     labels = _safe_labels(training.candidates)
     if takes == "numbers":
-        # XGBoost's constraints may go by name.
-        by_name = needs.is_from(needs.inner(estimator), "xgboost")
-        return [
-            _as_numbers(*x, label, gaps) for x, label in zip(coded, labels, strict=True)
-        ], by_name
+        found = [_as_numbers(*x, label, gaps) for x, label in zip(coded, labels, strict=True)]
+        # XGBoost's constraints may go by name, and scikit-learn checks names at prediction.
+        plain_numbers = training.table.named and all(each.form == "number" for each in found)
+        named = plain_numbers and needs.is_all_sklearn(estimator)
+        return found, named or needs.is_from(needs.inner(estimator), "xgboost")
     found = [
         _as_category(last, *pair, label, declared)
         for pair, label in zip(coded, labels, strict=True)

@@ -11,12 +11,13 @@ import pandas as pd
 from fairdial.errors import InputError, listing, plural
 from fairdial.runtime.process import keeping_warning_filters
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import require_finite
+from fairdial.stats.columns import complement, require_finite
 from fairdial.tables.encoder import Feature
 from fairdial.tables.labels import as_labels, positions
 from fairdial.tables.table import Table
 
 Form = Literal["raw", "number", "indicators", "categorical", "ordered", "text"]
+UNSEEN = "(unseen)"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,13 @@ class Input:
     fill: float | None = None
     """What stands in for a missing number, if the estimator cannot take one."""
 
+    @property
+    def labels(self) -> list[Hashable]:
+        """Of the columns that the estimator gets for it."""
+        if self.form != "indicators":
+            return [self.label]
+        return [f"{self.label}={k}" for k in range(len(self.feature.levels))]
+
     def values(self, series: pd.Series) -> Any:
         if self.form == "raw":
             return self._respelt(series)
@@ -39,7 +47,7 @@ class Input:
         if self.form == "indicators":
             return coded[:, None] == np.arange(len(levels))
         if self.form == "text":
-            return np.array([*map(str, levels), "(unseen)"], object)[coded]
+            return np.array([*map(str, levels), UNSEEN], object)[coded]
         categories = pd.Index(list(levels), tupleize_cols=False)
         return pd.Categorical.from_codes(coded, categories, ordered=self.form == "ordered")
 
@@ -74,7 +82,7 @@ class UserEstimator:
             series = table.column(each.feature.name, "feature")
             values = each.values(series if rows is None else series.iloc[rows])
             if self.by_name and each.form == "indicators":
-                columns |= {f"{each.label}={k}": flags for k, flags in enumerate(values.T)}
+                columns |= dict(zip(each.labels, values.T, strict=True))
             else:
                 columns[each.label] = values
         if not self.by_name and all(x.form in ("number", "indicators") for x in self.inputs):
@@ -119,7 +127,8 @@ class UserEstimator:
         shares[:, self.classes] = found
         if self.n_classes > 2:
             return shares
-        return shares[:, 1:] if 1 in self.classes else 1 - shares[:, :1]
+        # Its own last column is the one that a threshold is about.
+        return shares[:, 1:] if self.classes[-1] == 1 else complement(shares[:, :1])
 
 
 @contextmanager

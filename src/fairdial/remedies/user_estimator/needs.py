@@ -27,6 +27,15 @@ def is_from(estimator: Any, library: str, name: str | None = None) -> bool:
     )
 
 
+def is_all_sklearn(estimator: Any) -> bool:
+    """Whether it and all its parts are scikit-learn's own, and run no function of others."""
+    parts = [estimator, *(x for x in estimator.get_params().values() if hasattr(x, "fit"))]
+    return all(
+        type(part).__module__.startswith("sklearn.") and getattr(part, "func", None) is None
+        for part in parts
+    )
+
+
 def inner(estimator: Any) -> Any:
     """The estimator inside any wrappers that only hand the table on."""
     while any(is_from(estimator, "sklearn", name) for name in _PASSING_ON):

@@ -11,28 +11,29 @@ from fairdial.remedies.user_estimator import needs
 from fairdial.remedies.user_estimator.model import Input
 
 _MONOTONE = ("monotone_constraints", "monotone_constraint", "monotonic_cst", "mc")
-_ONE_EACH = {
+ONE_EACH = {
     *_MONOTONE,
     *("feature_weights", "feature_types", "feature_contri", "max_bin_by_feature"),
     *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"),
 }
 """Settings with one value for each column."""
-_LISTING = {
+LISTING = {
     *("interaction_constraints", "interaction_cst", "categorical_features", "categorical_feature"),
     *("categorical_column", "cat_features", "ignored_features"),
 }
 """Settings that list some columns."""
 
 
+def given_columns(inputs: Sequence[Input]) -> list[tuple[Hashable, bool]]:
+    """For each column that the estimator gets: its feature, and whether it is an indicator."""
+    return [(each.feature.name, each.form == "indicators") for each in inputs for _ in each.labels]
+
+
 def check_positions(
     estimator: Any, counted: Sequence[Hashable], inputs: Sequence[Input], n_in_table: int
 ) -> None:
     """Refuse a setting that would act on other columns than those that the user `counted`."""
-    given: list[Hashable | None] = []
-    for each in inputs:
-        given += (
-            [None] * len(each.feature.levels) if each.form == "indicators" else [each.feature.name]
-        )
+    given = [None if indicator else name for name, indicator in given_columns(inputs)]
     for name, places, length in _settings(estimator):
         if not places:
             continue
@@ -77,8 +78,8 @@ def _settings(estimator: Any) -> Iterator[tuple[str, list[int], int | None]]:
                 break  # later steps count its columns, not the table's
             # A search around the last step may list settings for it.
             for name, value in needs.settings(pipeline if step is parts[-1] else step):
-                if name in _ONE_EACH | _LISTING:
-                    yield name, *_places(value, name in _ONE_EACH)
+                if name in ONE_EACH | LISTING:
+                    yield name, *_places(value, name in ONE_EACH)
 
 
 def _places(value: Any, one_each: bool) -> tuple[list[int], int | None]:
@@ -87,17 +88,17 @@ def _places(value: Any, one_each: bool) -> tuple[list[int], int | None]:
             return [], None
         value = [int(float(x)) for x in re.findall(r"[-+]?[\d.]+", value)]
     if isinstance(value, slice):
-        ends = [value.start, value.stop - 1 if _is_place(value.stop) else None]
-        return [end for end in ends if _is_place(end)], None
+        ends = [value.start, value.stop - 1 if is_place(value.stop) else None]
+        return [end for end in ends if is_place(end)], None
     if isinstance(value, Mapping):
-        return [key for key in value if _is_place(key)], None
+        return [key for key in value if is_place(key)], None
     if not isinstance(value, list | tuple | set | range | np.ndarray):
-        return [value] if _is_place(value) else [], None
+        return [value] if is_place(value) else [], None
     items = list(value)
     if one_each or (items and all(isinstance(item, bool | np.bool_) for item in items)):
         return [k for k, item in enumerate(items) if item], len(items)
     return [k for item in items for k in _places(item, False)[0]], None
 
 
-def _is_place(value: Any) -> TypeGuard[int]:
+def is_place(value: Any) -> TypeGuard[int]:
     return isinstance(value, int | np.integer) and bool(value >= 0)

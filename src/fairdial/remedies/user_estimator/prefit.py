@@ -77,7 +77,7 @@ def adopt(estimator: Any, training: Training, notes: list[str]) -> UserEstimator
     if isinstance(estimator, BaseEstimator) and not is_fitted(estimator):
         raise InputError(f"estimator={kind} is not fitted. Fit it, or leave prefit= out.")
     labels = fitted_names(estimator)
-    names = [x for x in table.names if x not in (*training.sensitive, training.person)]
+    names = training.offered
     if labels is not None and (table.named or isinstance(estimator, Remedy)):
         names = [table.find(label, "the estimator's feature") for label in labels]
     elif labels is not None and len(labels) != len(names):

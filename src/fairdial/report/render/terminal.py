@@ -79,7 +79,7 @@ class _Layout:
         yield Text()
         yield from self.bullets(summary.warnings, "!", "bold red")
         yield from self.bullets(summary.sentences)
-        for section in summary.sections:
+        for section in (each for each in summary.sections if not each.long):
             yield from self.heading(section.title)
             yield from map(self.text, section.sentences)
             for table in section.tables:

@@ -13,6 +13,7 @@ from fairdial.report.lookup import distinct, where
 from fairdial.report.plots import style
 from fairdial.report.plots.style import Canvas
 from fairdial.report.tradeoff.scales import Scales
+from fairdial.report.wording import capital
 
 if TYPE_CHECKING:
     from fairdial.results.tradeoff import Tradeoff
@@ -23,38 +24,38 @@ def frontier(result: Tradeoff, canvas: Canvas) -> Axes:
     table, scales = result.candidates, Scales(result)
     methods = distinct(table, "method")
     ax = canvas(4.0 + 0.1 * len(methods))
-    allowed = ~table["needs_sensitive"] | result.settings["allow_sensitive"]
-    best = table[table["on_frontier"] & allowed].sort_values("unfairness")
-    ax.step(
-        best["unfairness"], best["loss"], where="post", color=style.GREY, lw=1, label="frontier"
-    )
+    x, allowed = scales.ranked_by, table["allowed"]
+    best = table[table["on_frontier"] & allowed].sort_values(x, ascending=not scales.by_ratio)
+    ax.step(best[x], best["loss"], where="post", color=style.GREY, lw=1, label="frontier")
     for method in methods:
         rows = where(table, method=method)
         look = style.dot(style.look(list(result.method_labels).index(method)))
-        label = result.method_labels[method].name + (" *" if rows["needs_sensitive"].any() else "")
-        ax.plot(rows["unfairness"], rows["loss"], label=label, markersize=5, alpha=0.85, **look)
+        label = result.method_labels[method].name + ("" if rows["allowed"].all() else " *")
+        ax.plot(rows[x], rows["loss"], label=label, markersize=5, alpha=0.85, **look)
     for role, marker in (("baseline", "s"), ("chosen", "o")):
         rows = table[table[role]]
         if len(rows):
             ring: dict[str, Any] = {"markersize": 13, "markerfacecolor": "none", "color": style.INK}
-            ax.plot(rows["unfairness"], rows["loss"], marker, label=role, **ring)
+            ax.plot(rows[x], rows["loss"], marker, label=role, **ring)
             ax.errorbar(
-                rows["unfairness"],
+                rows[x],
                 rows["loss"],
                 yerr=rows["loss_se"],
-                xerr=rows["unfairness_se"],
+                xerr=None if scales.by_ratio else rows["unfairness_se"],
                 fmt="none",
                 ecolor=style.INK,
                 elinewidth=0.7,
             )
-    if (limit := result.settings.get("limit")) is not None:
+    if (limit := result.settings["min_ratio" if scales.by_ratio else "limit"]) is not None:
         ax.axvline(limit, color=style.INK, linewidth=1, linestyle="--", label="limit")
     style.number_axis(ax.xaxis)
     style.number_axis(ax.yaxis, scales.loss_term.is_rate)
     style.legend(ax)
-    marked = " (* needs the attribute)" if table["needs_sensitive"].any() else ""
-    x = f"Unfairness: {scales.unfairness_name}"
-    return style.finish(ax, f"What each remedy costs{marked}", x, scales.loss_term.heading)
+    marked = "" if allowed.all() else " (* may not be chosen)"
+    name = (
+        capital(scales.ratio_name) if scales.by_ratio else f"Unfairness: {scales.unfairness_name}"
+    )
+    return style.finish(ax, f"What each remedy costs{marked}", name, scales.loss_term.heading)
 
 
 def comparison(

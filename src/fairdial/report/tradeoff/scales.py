@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fairdial.fairness.criteria import CRITERIA
-from fairdial.fairness.metrics import LOSSES
+from fairdial.fairness.losses import loss_name
 from fairdial.report import formats as fmt
-from fairdial.report.wording import METRICS, Vocabulary
+from fairdial.report.wording import METRICS, Term, Vocabulary
 
 if TYPE_CHECKING:
     from fairdial.results.tradeoff import Tradeoff
@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 class Scales:
     def __init__(self, result: Tradeoff) -> None:
-        criterion, loss = CRITERIA[result.settings["criterion"]], result.settings["loss"]
-        self.loss_term = METRICS[loss]
-        self.loss_name = LOSSES[loss]
-        self.loss = partial(fmt.fixed, decimals=4) if loss == "brier" else self.loss_term.form
+        settings = result.settings
+        criterion, loss = CRITERIA[settings["criterion"]], settings["loss"]
+        cut = settings["threshold"] if settings["selection_rate"] == "free" else 0.5
+        self.loss_term, self.loss_name = _loss_term(loss, cut), loss_name(loss, cut)
+        self.loss = (
+            partial(fmt.fixed, decimals=4) if loss in ("brier", "auc") else self.loss_term.form
+        )
         if self.loss is fmt.amount:
             self.loss = fmt.amounts(result.candidates["loss"])
         self.unfairness_name = f"gap in {criterion.title}"
@@ -30,3 +33,21 @@ class Scales:
             self.unfairness_name = f"largest {criterion.title}"
         elif not self.of_rates:
             self.unfairness = fmt.amounts(result.candidates["unfairness"])
+        self.min_ratio, self.ratio_name = (
+            settings["min_ratio"],
+            f"lowest ratio in {criterion.title}",
+        )
+        self.ratio = partial(fmt.ratio, line=self.min_ratio or 0)
+        self.by_ratio = self.min_ratio is not None and settings["limit"] is None
+        """Whether models are ranked by their ratios, and not by their gaps."""
+        self.ranked_by = "ratio" if self.by_ratio else "unfairness"
+
+
+def _loss_term(loss: str, cut: float) -> Term:
+    if loss == "auc":
+        meaning = "how often the score ranks two people wrongly: 0.5 is chance"
+        return Term("1 − AUC", "1 − AUC", meaning, fmt.decimal)
+    if loss == "error_rate" and cut != 0.5:
+        meaning = f"a false positive counts {2 * cut:g}, and a false negative {2 - 2 * cut:g}"
+        return Term("Weighted error rate", "Weighted\nerror", meaning)
+    return METRICS[loss]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fairdial.fairness.criteria import CRITERIA
+from fairdial.fairness.limits import Limit
 from fairdial.notes import Note, ordered_notes
 from fairdial.report import formats as fmt
 from fairdial.report.audit import sentences as audit_sentences
@@ -22,6 +24,7 @@ from fairdial.report.tradeoff.tables import (
     held_out_table,
     model_cell,
     options_table,
+    record_table,
 )
 from fairdial.report.wording import people
 
@@ -31,6 +34,12 @@ if TYPE_CHECKING:
 
 _FEWEST_COLUMNS = 5
 _MOST_CLASSES = 4
+_STATUS = {
+    "confirmed": "confirmed",
+    "met": "met",
+    "borderline": "borderline, neither met nor clearly missed",
+    "missed": "missed",
+}
 
 
 def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
@@ -50,14 +59,16 @@ def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
         after = _audit("After: the chosen model, on the same rows", result.after, most)
         sections.append(replace(after, charts=_comparisons(result)))
         sections.append(Section("What changed", tables=[held_out_table(result)]))
+    sections.append(Section("The record of the search", tables=[record_table(result)], long=True))
+    disparity = scales.ratio_name if scales.by_ratio else scales.unfairness_name
     return Summary(
         title=f"Trade-off by {fmt.series(map(fmt.name, settings['sensitive']))}",
-        subject=f"Outcome {fmt.name(settings['outcome'])}; unfairness is the "
-        f"{scales.unfairness_name}; {set_aside} set aside for the final audit",
+        subject=f"Outcome {fmt.name(settings['outcome'])}; judged by the "
+        f"{disparity}; {set_aside} set aside for the final audit",
         sentences=_opening(result),
         sections=sections,
         all_notes=_notes(result),
-        settings={**result.settings, "confidence": settings["confidence"]},
+        settings={**result.settings, "level of intervals": settings["confidence"]},
     )
 
 
@@ -75,7 +86,7 @@ def _opening(result: Tradeoff) -> list[str]:
     if result.chosen is None:
         found.insert(0, result.reason)
     else:
-        found += [_change(result), _choice(result, result.chosen)]
+        found = [*_status(result), *found, _change(result), _choice(result, result.chosen)]
     who, last = list(parts.items())[-1]
     found += _unknown(result, last.audit, who)
     for attribute in attributes(last.audit):
@@ -85,7 +96,7 @@ def _opening(result: Tradeoff) -> list[str]:
 
 def _unknown(result: Tradeoff, audit: Audit, who: str) -> list[str]:
     """How people of no known group are treated, since nothing steered by them."""
-    found, covering = [], "search" if result.settings["limit"] is None else "limit"
+    found, covering = [], "search" if result.status is None else "limit"
     for attribute in audit.settings["sensitive"]:
         part = Slice(audit, attribute)
         for metric in part.headlines[:1]:
@@ -100,17 +111,48 @@ def _lower(sentence: str) -> str:
     return sentence[0].lower() + sentence[1:]
 
 
+def _status(result: Tradeoff) -> list[str]:
+    if result.status is None:
+        return []
+    scales, after, settings = Scales(result), result.held_out.iloc[-1], result.settings
+    limit = Limit(settings["limit"], settings["min_ratio"])
+    figures = []
+    if limit.gap is not None:
+        value, bound = (scales.unfairness(after[x]) for x in ("unfairness", "unfairness_bound"))
+        figures.append(
+            f"the {scales.unfairness_name} is {value}, and with 90% confidence at most {bound}"
+        )
+    if limit.ratio is not None:
+        value, bound = (scales.ratio(after[x]) for x in ("ratio", "ratio_bound"))
+        figures.append(
+            f"the {scales.ratio_name} is {value}, and with 90% confidence at least {bound}"
+        )
+    return [f"On the set-aside rows the {limit} is {_STATUS[result.status]}: {'; '.join(figures)}."]
+
+
 def _change(result: Tradeoff) -> str:
     scales = Scales(result)
     before, after = (where(result.held_out, model=m).iloc[0] for m in ("before", "after"))
     form, unit = (fmt.points, " points") if scales.of_rates else (scales.unfairness, "")
-    likely = fmt.interval(after["unfairness_low"], after["unfairness_high"], form)
-    return (
-        f"On people whom the search never saw, the {scales.unfairness_name} among the groups large "
-        f"enough to measure went from {form(before['unfairness'])} to {form(after['unfairness'])}"
-        f"{unit} (interval: {likely or fmt.UNDEFINED}), and the {scales.loss_name} from "
-        f"{scales.loss(before['loss'])} to {scales.loss(after['loss'])}."
+    likely = fmt.interval(after["unfairness_low"], after["unfairness_high"], form) or fmt.UNDEFINED
+    name = scales.unfairness_name
+    moved = (
+        f"{form(before['unfairness'])} to {form(after['unfairness'])}{unit} (interval: {likely})"
     )
+    if scales.by_ratio:
+        name, moved = (
+            scales.ratio_name,
+            " to ".join(scales.ratio(x["ratio"]) for x in (before, after)),
+        )
+    text = (
+        f"On people whom the search never saw, the {name} among the groups large enough to measure "
+        f"went from {moved}, and the {scales.loss_name} from {scales.loss(before['loss'])} to "
+        f"{scales.loss(after['loss'])}."
+    )
+    if math.isnan(after["selected"]):
+        return text
+    shares = (fmt.percent(x["selected"]) for x in (before, after))
+    return f"{text} The share selected went from {' to '.join(shares)}."
 
 
 def _choice(result: Tradeoff, chosen: dict[str, Any]) -> str:
@@ -142,8 +184,9 @@ def _audit(title: str, audit: Audit, most: int) -> Section:
 
 def _frontier(result: Tradeoff) -> Section:
     caption = (
-        "Each mark is a model; lower and further left is better. The grey line joins the best that "
-        "could be chosen, and the whiskers are one standard error."
+        f"Each mark is a model; lower and further {'right' if Scales(result).by_ratio else 'left'} "
+        "is better. The grey line joins the best that could be chosen, and the whiskers are one "
+        "standard error."
     )
     tables = [frontier_table(result), *options_table(result)]
     return Section(

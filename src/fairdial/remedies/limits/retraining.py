@@ -1,0 +1,129 @@
+"""Refitting a model on reweighed rows until it meets a limit (after Agarwal et al. 2018)."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from fairdial.fairness.limits import Limit
+from fairdial.remedies.common.validation import Validation
+from fairdial.remedies.limits.adjustment import Adjustment
+from fairdial.remedies.limits.fits import AdjustmentFits, Trial, group_fits, plain_trial
+from fairdial.remedies.limits.group_model import GroupModel
+from fairdial.remedies.limits.multipliers import MultiplierSolver, Response, Solution
+from fairdial.remedies.limits.outcome_fits import Learner, OutcomeFits
+from fairdial.stats.arrays import Array
+from fairdial.stats.columns import Target
+
+_ROUNDS = 6
+_SPARE, _SPARE_SHARE = 0.5, 0.04
+"""It stops within so many standard errors inside the margin, or this share of the plain excess."""
+_CHANCE = 300
+"""Over a group's size: the variance that its terms are taken to have by chance."""
+_STALLED = 0.003
+_GAINS = 0.3, 1.5
+"""How strongly a retrained model is believed to follow the adjustment, at least and at most."""
+
+
+class RetrainingFits:
+    """Retrained scores on a settled validation."""
+
+    def __init__(self, validation: Validation) -> None:
+        self.validation, self._fits = validation, OutcomeFits.of(validation)
+        self._adjusting, self.plain = AdjustmentFits.of(validation), plain_trial(validation)
+        self._terms: dict[tuple[int, ...], Array] = {}
+
+    @classmethod
+    def of(cls, validation: Validation) -> "RetrainingFits":
+        return validation.once(cls, lambda: cls(validation))
+
+    @cached_property
+    def solver(self) -> MultiplierSolver:
+        """It trusts a small group's terms less: a refit does not follow their noise."""
+        validation, adjusting = self.validation, self._adjusting
+        outcomes = validation.criterion.outcomes
+        sizes = np.concatenate(
+            [x.sum()[x.steering] for x in validation.attributes for _ in outcomes]
+        )
+        return MultiplierSolver(adjusting.scores, adjusting.terms, validation, _CHANCE / sizes)
+
+    @cached_property
+    def _outcome(self) -> Array:
+        """Shape (rows, 1), with the positive class as 1."""
+        return self.validation.rule.target(self.validation.training.target).matrix()
+
+    def _target(self, adjustment: Adjustment, groups: list[GroupModel]) -> Target:
+        """The label is whether a positive decision gains, and the weight how much is at stake."""
+        validation, target = self.validation, self.validation.training.target
+        if (key := tuple(id(each.model) for each in groups)) not in self._terms:
+            inputs = validation.training.columns, self._outcome, validation.n_jobs
+            self._terms[key] = np.hstack([each.estimated_terms(*inputs) for each in groups])
+        moved = adjustment.moved(self._outcome, self._terms[key])[:, 0]
+        if not target.n_classes:
+            return replace(target, values=moved)
+        cut = float(np.clip(self.plain.judged.threshold, 1e-6, 1 - 1e-6))
+        gain = moved - cut
+        stake = np.maximum(np.where(gain > 0, gain / (1 - cut), -gain / cut), 1e-9)
+        weight = stake if target.weight is None else stake * target.weight
+        labels = (gain > 0).astype(target.values.dtype)
+        return validation.rule.target(replace(target, values=labels, weight=weight, counted=False))
+
+    def at(self, adjustment: Adjustment) -> Trial | None:
+        """None if it would leave one class only."""
+        if not adjustment:
+            return self.plain
+        validation = self.validation
+        targets = [
+            self._target(adjustment, [fits.for_fold(fold) for fits in group_fits(validation)])
+            for fold in range(len(validation.folds))
+        ]
+        if not all(
+            np.ptp(x.values[train]) for x, (train, _) in zip(targets, validation.folds, strict=True)
+        ):
+            return None
+        scores = self._fits.retrained(targets)
+        return Trial(adjustment, scores, validation.judge(scores, tuned=True))
+
+    def trials(self, limit: Limit) -> list[Trial]:
+        """All that were made for this limit; first the one that meets it, or comes nearest."""
+        if not limit or not self.validation.attributes or self.plain.judged.meets(limit):
+            return [self.plain]
+        solver = self.solver
+        solution, start = solver.meet(limit), limit.shortfall(self.plain.judged.contrasts)
+        spare = max(_SPARE, _SPARE_SHARE * start)
+        tried: list[tuple[float, Solution, Trial]] = [(start, solver.plain, self.plain)]
+        while len(tried) <= _ROUNDS and solution.adjustment:
+            if (trial := self.at(solution.adjustment)) is None:
+                break
+            tried.append((limit.shortfall(trial.judged.contrasts), solution, trial))
+            if -spare <= tried[-1][0] <= 0:
+                break
+            solution = self._next(limit, tried, spare / 2)
+            steps = [np.linalg.norm(solution.point - x.point) for _, x, _ in tried]
+            if min(steps) < _STALLED * np.linalg.norm(solution.point):
+                break
+        tried.sort(key=lambda each: (max(each[0], 0), each[1].point @ each[1].point))
+        return [trial for _, _, trial in tried]
+
+    def _next(
+        self, limit: Limit, tried: list[tuple[float, Solution, Trial]], spare: float
+    ) -> Solution:
+        """Between a trial that met the limit and one that did not; else, where the last points."""
+        solver = self.solver
+        met, missed = ([x for x in tried[1:] if (x[0] <= 0) == side] for side in (True, False))
+        if met and missed:
+            inner, outer = max(met, key=lambda x: x[0]), min(missed, key=lambda x: x[0])
+            share = np.clip((outer[0] + spare) / (outer[0] - inner[0]), 0.1, 0.9)
+            return solver.at(outer[1].point + share * (inner[1].point - outer[1].point))
+        _, last, trial = tried[-1]
+        plain, adjusted, found = solver.plain.contrasts, last.contrasts, trial.judged.contrasts
+        meant, reached = adjusted.value - plain.value, found.value - plain.value
+        gain = float(np.clip(meant @ reached / max(meant @ meant, 1e-300), *_GAINS))
+        response = Response(gain, found.figures - gain * adjusted.figures)
+        # The later the round, the more it matters to meet the limit at all.
+        spare *= 1 if met else max(2 * len(tried) - 5, 1)
+        return solver.at(solver.aim(limit, last, response, spare).point)
+
+    def learner(self, adjustment: Adjustment) -> Learner:
+        """On all the rows."""
+        return self._fits.learner(self._target(adjustment, self._adjusting.final_group_models))
