@@ -7,7 +7,7 @@ import sys
 
 PARTS = (
     *("targets", "first_run", "booster", "booster_loss", "at_a_limit", "frontier"),
-    *("large_search", "large_files", "sweep", "real_tables"),
+    *("large_files", "sweep", "real_tables"),
 )
 
 

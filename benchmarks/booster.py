@@ -1,4 +1,4 @@
-"""The default learner and adjustment, beside LightGBM and OxonFair."""
+"""The default learner, the remedies that meet a limit and the search, beside the peers."""
 
 import warnings
 from functools import partial
@@ -90,6 +90,36 @@ def adjustment():
             )
 
 
+def _in_fits(what, most, make, agree):
+    """Jobs on Adult and on a million rows, that may take so many LightGBM fits."""
+    for name, X, y, s in problems():
+        if name in most:
+            peer = Side(partial(for_lightgbm.model().fit, for_lightgbm.categorical(X), y))
+            ours, repeats = make(X.assign(s=s), y), 1 if len(y) > 100_000 else 5
+            yield Job(
+                f"{what}, {name}", "one LightGBM fit", 1 / most[name], ours, peer, agree, repeats
+            )
+
+
+def retraining():
+    model = fd.RetrainedClassifier(for_lightgbm.model(), sensitive="s", random_state=0)
+    return _in_fits(
+        "RetrainedClassifier(LGBMClassifier())",
+        {"Adult": 15, "1M × 20": 6},
+        lambda X, y: partial(model.fit, X, y),
+        lambda ours, _: ours.limit_met_,
+    )
+
+
+def search():
+    return _in_fits(
+        "the default search",
+        {"Adult": 20, "1M × 20": 6},
+        lambda X, y: partial(fd.tradeoff, X.assign(y=y), sensitive="s", outcome="y"),
+        lambda ours, _: ours.chosen is not None,
+    )
+
+
 def limits():
     from benchmarks.peers.for_oxonfair import Sweep
 
@@ -108,7 +138,7 @@ def limits():
 
 def main(only):
     print(HEADER)
-    for jobs in (trees, adjustment, limits):
+    for jobs in (trees, adjustment, limits, retraining, search):
         for job in jobs() if not only or jobs.__name__ in only else ():
             with warnings.catch_warnings(action="ignore"):
                 print(compare(job), flush=True)

@@ -95,7 +95,9 @@ def truth(case, model):
         figure = fd.s_correlation(score, people["race"]).abs().max()
     else:
         decisions = 1 * (score >= model.threshold_)
-        audit = fd.audit(sensitive=people["race"], outcome=1 * (people["repaid"] == "Yes"), prediction=decisions)
+        audit = fd.audit(
+            sensitive=people["race"], outcome=1 * (people["repaid"] == "Yes"), prediction=decisions
+        )
         row = audit.criteria.set_index("criterion").loc[case.criterion]
         figure = row["gap" if case.min_ratio is None else "ratio"]
     met = figure <= case.limit if case.min_ratio is None else figure >= case.min_ratio

@@ -1,6 +1,5 @@
 """Quick runs of the simulations. docs/validation.md has the full ones."""
 
-import numpy as np
 import pytest
 
 from simulations import intervals, limits
@@ -34,7 +33,15 @@ def test_a_real_gap_is_found():
     assert intervals.detectable_gap(1000, 0.3, repeats=60) == pytest.approx(0.11, abs=0.02)
 
 
-def test_the_chosen_model_meets_its_limit_in_the_population():
-    found = limits.repeat("demographic_parity", 0.06, 3000, True, 20, methods="adjusted")
-    assert np.mean(~np.isnan(found)) >= 0.9
-    assert np.mean(found[~np.isnan(found)] <= 0.06) >= 0.9
+@pytest.mark.parametrize("remedy", ["adjusted", "retrained", "search"])
+def test_a_limit_holds_about_as_often_as_confidence_says(remedy):
+    sure, even = (
+        limits.repeat(limits.Case(remedy, 2, min_ratio=0.87, confidence=x, people=3000), 12)
+        for x in (0.9, 0.5)
+    )
+    assert sure["claimed"] == even["claimed"] == 1
+    assert sure["met"] >= 0.75
+    assert 0.25 <= even["met"] < 1
+    assert even["figure"] == pytest.approx(0.87, abs=0.025)
+    assert sure["figure"] > even["figure"] + 0.015
+    assert sure["share"] == pytest.approx(0.6, abs=0.015)

@@ -79,7 +79,8 @@ def test_each_kind_of_estimator_meets_the_ratio_and_serves_without_fairdial(futu
     for name, estimator in ESTIMATORS.items():
         models.append(model := fd.RetrainedClassifier(estimator, **AIM).fit(X, y))
         rates = selected_by_race(model.predict(future) == "Yes", future)
-        assert model.limit_met_ and model.multipliers_.any(), name
+        assert model.limit_met_, name
+        assert model.multipliers_.any(), name
         assert rates.min() / rates.max() > 0.83, name
         assert np.mean(model.predict(future) == "Yes") == pytest.approx(0.6, abs=0.03), name
         own = model.estimator_ if name == "pipeline" else model.estimator_[-1]
@@ -228,7 +229,9 @@ def test_a_saved_model_keeps_its_estimator_and_threshold(tmp_path):
     X, y = loans(2000)
     model = fd.RetrainedClassifier(ESTIMATORS["logistic"], **AIM).fit(X, y)
     fd.save_model(model, tmp_path / "model")
-    loaded = fd.load_model(tmp_path / "model")
+    loaded = fd.load_model(
+        tmp_path / "model", ["sklearn.linear_model._logistic.LogisticRegression"]
+    )
     assert loaded.threshold_ == model.threshold_ != 0.5
     assert_array_equal(loaded.estimator_.predict_proba(X), model.estimator_.predict_proba(X))
 

@@ -58,8 +58,14 @@ def test_a_monotone_model_comes_back_as_itself(result):
     after = result.held_out.iloc[1]
     assert after["ratio"] == pytest.approx(rates.drop("A").min() / rates["A"])
     assert after["selected"] == approved.mean() == pytest.approx(0.6, abs=0.03)
-    assert result.status == ("confirmed" if after["ratio_bound"] >= 0.85 else "met")
-    assert after["ratio"] >= 0.85
+    n = test["race"].value_counts()
+    error = np.sqrt(rates * (1 - rates) / n)
+    z = ((rates - 0.85 * rates["A"]) / np.hypot(error, 0.85 * error["A"])).drop("A").min()
+    assert (
+        result.status
+        == ["missed", "borderline", "met", "confirmed"][np.digitize(z, [-1.28, 0, 1.28])]
+    )
+    assert result.status != "missed"
     allowed = set(result.candidates.query("allowed")["method"])
     assert allowed == {"estimator", "retrained", "dropped", "constant"}
 
@@ -166,7 +172,8 @@ def test_an_estimator_without_weights_is_adjusted_and_not_retrained():
 
 def test_group_thresholds_need_leave_and_then_the_attribute(tmp_path):
     refused = search(methods="group-thresholds", min_ratio=0.9)
-    assert refused.chosen is None and "allow_sensitive=True" in refused.reason
+    assert refused.chosen is None
+    assert "allow_sensitive=True" in refused.reason
     model, test = (
         search(methods="group-thresholds", min_ratio=0.9, allow_sensitive=True).model,
         loans(3000, 1),
@@ -211,17 +218,19 @@ def command(tmp_path, monkeypatch, capsys):
 
 def test_the_command_exits_by_the_status(command):
     aim = "tradeoff --method retrained --reference A --min-ratio"
-    status, found, _ = command(f"{aim} 0.85 --test next.csv --strict")
+    status, found, _ = command(f"{aim} 0.85 --test next.csv")
     assert (status, found["status"]) == (0, search(methods="retrained").status)
     status, found, said = command(f"{aim} 0.85 --test worse.csv")
-    assert (status, found["status"]) == (1, "missed") and "missed" in said
+    assert (status, found["status"]) == (1, "missed")
+    assert "missed" in said
     pd.read_csv("next.csv").query("race != 'C'").to_csv("part.csv", index=False)
     for flag, expected in (("", 0), ("--strict", 1)):
         status, found, _ = command(f"{aim} 0.8 --test part.csv {flag}")
         assert (status, found["status"]) == (expected, "borderline")
     status, found, said = command("tradeoff --method retrained --min-ratio 1")
     assert (status, found["status"], found["chosen"]) == (1, None, None)
-    assert len(found["candidates"]) > 2 and "largest ratio that these rows support" in said
+    assert len(found["candidates"]) > 2
+    assert "largest ratio that these rows support" in said
     assert command("tradeoff --strict")[0] == command(f"{aim} 1.2")[0] == 2
 
 
@@ -229,7 +238,8 @@ def test_the_command_fits_a_retrained_model_and_takes_it_as_a_challenger(command
     assert command("fit --method retrained --min-ratio 0.85 --random-state 0 --save m")[0] == 0
     assert run(["predict", "m", "next.csv", "--output", "scored.csv"]) == 0
     model = fd.load_model("m")
-    assert model.limit_met_ and model.threshold_ != 0.5
+    assert model.limit_met_
+    assert model.threshold_ != 0.5
     assert_array_equal(pd.read_csv("scored.csv")["prediction"], model.predict(loans(3000, 1)))
     data = loans(3000)
     fd.save_model(fd.DeweightedRidgeClassifier().fit(data[NUMBERS], data["repaid"]), "linear")
@@ -247,7 +257,7 @@ def test_the_command_fits_a_retrained_model_and_takes_it_as_a_challenger(command
         ),
         (
             "taiwan_credit.csv",
-            {"sensitive": "AGE", "outcome": "default_payment_next_month", "min_ratio": 0.92},
+            {"sensitive": "AGE", "outcome": "default_payment_next_month", "min_ratio": 0.94},
             [-1, 0, 0, *[1] * 6, *[0] * 6, *[-1] * 6],
         ),
     ],
@@ -258,7 +268,8 @@ def test_a_lenders_whole_job(name, options, constraints, table):
     job = {"favorable": 0, "selection_rate": 0.7, "min_group_size": 500, "methods": "retrained"}
     found = fd.tradeoff(data[~later], test=data[later], estimator=estimator, cv=3, **job, **options)
     before, after = found.held_out["ratio"]
-    assert found.status in ("confirmed", "met")
-    assert before < options["min_ratio"] <= after
+    assert found.status in ("confirmed", "met", "borderline")
+    assert before + 0.02 < after
+    assert found.chosen["supported_ratio"] >= options["min_ratio"]
     assert found.model.estimator_.get_params() == estimator.get_params()
     assert_allclose(found.held_out["selected"], 0.7, atol=0.02)

@@ -1,4 +1,4 @@
-"""Shares, ratios, weights and the favourable side, in the search, the scorers and the estimators."""
+"""Shares, ratios, weights and the favourable side, in the search, scorers and estimators."""
 
 import numpy as np
 import pandas as pd
@@ -82,7 +82,8 @@ def test_the_share_and_the_ratio_are_of_the_favoured(
     options = {"favorable": favorable, "positive": positive, "selection_rate": share}
     model, wanted = fitted(kind, loans, min_ratio=0.85, **options), "No" if share < 0.5 else "Yes"
     found = rates(model, future, wanted)
-    assert model.limit_met_ and model.supported_ratio_ == pytest.approx(0.86, abs=0.02)
+    assert model.limit_met_
+    assert model.supported_ratio_ == pytest.approx(0.86, abs=0.02)
     assert model.selection_rate_ == pytest.approx(share, abs=0.003)
     assert np.mean(model.predict(future) == wanted) == pytest.approx(share, abs=0.03)
     assert 0.8 < found.min() / found.max() < 0.99
@@ -106,7 +107,9 @@ def test_a_named_reference_asks_only_for_its_own_ratios(loans):
     options = {"favorable": "Yes", "selection_rate": 0.6, "min_ratio": 0.8}
     assert fitted(fd.AdjustedClassifier, loans, **options).multipliers_.any()
     worst = fitted(fd.AdjustedClassifier, loans, reference="B", **options)
-    assert worst.limit_met_ and not worst.multipliers_.any() and worst.ratio_ > 1
+    assert worst.limit_met_
+    assert not worst.multipliers_.any()
+    assert worst.ratio_ > 1
 
 
 def test_a_ratio_brings_no_gap_limit_unless_one_is_given(loans):
@@ -148,9 +151,9 @@ def test_the_search_weighs_every_figure(loans):
     assert after["loss"] == pytest.approx(
         np.average(decisions != test["repaid"], weights=test["w"])
     )
-    assert after["ratio"] == pytest.approx(audit.impact["impact_ratio"].min())
+    assert after["ratio"] == pytest.approx(audit.impact["ratio"].min())
     assert after["selected"] == pytest.approx(0.5, abs=0.04)
-    assert_allclose(found.after.impact["impact_ratio"], audit.impact["impact_ratio"])
+    assert_allclose(found.after.impact["ratio"], audit.impact["ratio"])
     scaled = fd.tradeoff(
         sample.assign(w=sample["w"] / 7), test=test, weight="w", **ROLES, **options
     )
@@ -181,7 +184,8 @@ def test_a_threshold_that_selects_nearly_everyone_reports_no_success(table):
     data = table("hmda.csv").drop(columns="sex")[:8000]
     options = {"sensitive": "race", "favorable": 0, "min_ratio": 0.8}
     found = fd.tradeoff(data, outcome="high_priced", methods="adjusted", **options)
-    assert found.chosen is None and found.status is None
+    assert found.chosen is None
+    assert found.status is None
     assert "selection_rate=" in found.reason
     with pytest.warns(UserWarning, match="met for nothing"):
         model = fd.RetrainedClassifier(**options).fit(
@@ -192,14 +196,13 @@ def test_a_threshold_that_selects_nearly_everyone_reports_no_success(table):
 
 def test_ties_that_keep_the_share_out_of_reach_are_told():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"s": rng.integers(2, size=1000), "x": rng.integers(2, size=1000)})
+    X = pd.DataFrame({"s": rng.integers(2, size=1000), "x": np.arange(1000) % 2})
     model = fd.RetrainedClassifier(
         LogisticRegression(), sensitive="s", limit=None, selection_rate=0.6
     )
-    X["x"] = np.arange(1000) % 2
     model.set_params(cv=2, random_state=0).fit(X, X["x"])
     assert model.selection_rate_ == 0.5
-    assert "selects 50.0%, and not 60.0%" in model.notes_[0]
+    assert any("selects 50.0%, and not 60.0%" in note for note in model.notes_)
 
 
 def test_a_scorer_at_an_operating_point(loans):
@@ -217,8 +220,8 @@ def test_a_scorer_at_an_operating_point(loans):
     close = {"abs": 0.006}  # the row at the cut
     assert score("demographic_parity") == pytest.approx(-np.ptp(by_race), **close)
     assert score(min_ratio=0.9) == pytest.approx(by_race.min() / by_race.max() - 0.9, **close)
-    assert score(min_ratio=0.9, reference="C") == pytest.approx(
-        by_race["A"] / by_race["C"] - 0.9, **close
+    assert score(min_ratio=1, reference="C") == pytest.approx(
+        by_race["A"] / by_race["C"] - 1, **close
     )
     assert score(min_ratio=0.1) == 0
     assert score(min_ratio=0.9, confidence=0.9) < score(min_ratio=0.9) - 0.02

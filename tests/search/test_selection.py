@@ -81,7 +81,9 @@ def test_the_margins_are_those_of_the_normal_law(confidence):
 
 
 def test_figures_tuned_to_be_equal_support_less():
-    assert Limit().supported_gap(rates([0.5] * 4, 0.01)) == pytest.approx(0.01 * 1.28155 * 2**0.5)
+    assert Limit().supported_gap(rates([0.5] * 4, 0.01)) == pytest.approx(
+        0.01 * stats.norm.ppf(0.9) * 2**0.5
+    )
     widest = 0.01 * stats.studentized_range.ppf(0.9, 4, 10_000)
     tuned = rates([0.5] * 4, 0.01, tuned=True)
     assert Limit().supported_gap(tuned) == pytest.approx(widest, rel=0.02)

@@ -139,7 +139,8 @@ class _Method(LimitMethod):
     def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
         """The user's limit, and up to ten others."""
         fits = AdjustmentFits.of(validation, known=not self.estimates_sensitive)
-        limits = [*filter(None, [validation.limit]), *limit_grid(validation.judge(fits.scores), 10)]
+        grid = limit_grid(validation.judge(fits.scores), 10 if self.estimates_sensitive else 5)
+        limits = [*filter(None, [validation.limit]), *grid]
         trials = ((limit, fits.trial(limit)) for limit in limits)
         return [self.tried(validation, *each) for each in trials if each[1].adjustment]
 

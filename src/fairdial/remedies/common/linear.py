@@ -175,16 +175,19 @@ class LinearMethod(Method):
     def _grid(self, validation: Validation) -> list[Settings]:
         """From the loosest bound to the tightest."""
         fixed = self.fixed(validation)
-        model: Any = self.estimator(validation, fixed)
-        with suitable_threads(validation.training.columns):
-            (unbounded,) = model._path(model._inputs(validation.training), [1])
-        top = np.clip(unbounded.unfairness, 0, 1)
+
+        def unbounded() -> float:
+            model: Any = self.estimator(validation, fixed)
+            with suitable_threads(validation.training.columns):
+                (fit,) = model._path(model._inputs(validation.training), [1])
+            return np.clip(fit.unfairness, 0, 1)
+
+        top = validation.once(self.name, unbounded)
         bounds = dict.fromkeys(rounded(top * share) for share in self.shares)
         return [{"unfairness": bound} | fixed for bound in bounds]
 
     def probes(self, validation: Validation, proxies: list[Hashable]) -> list[Settings]:
-        grid = validation.once(self.name, lambda: self._grid(validation))
-        return [grid[0], grid[-1]]
+        return self._grid(validation)[:2]
 
     def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
-        return self.measure(validation, validation.once(self.name, lambda: self._grid(validation)))
+        return self.measure(validation, self._grid(validation))

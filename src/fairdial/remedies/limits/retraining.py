@@ -115,13 +115,16 @@ class RetrainingFits:
             inner, outer = max(met, key=lambda x: x[0]), min(missed, key=lambda x: x[0])
             share = np.clip((outer[0] + spare) / (outer[0] - inner[0]), 0.1, 0.9)
             return solver.at(outer[1].point + share * (inner[1].point - outer[1].point))
-        _, last, trial = tried[-1]
-        plain, adjusted, found = solver.plain.contrasts, last.contrasts, trial.judged.contrasts
-        meant, reached = adjusted.value - plain.value, found.value - plain.value
-        gain = float(np.clip(meant @ reached / max(meant @ meant, 1e-300), *_GAINS))
-        response = Response(gain, found.figures - gain * adjusted.figures)
+        (_, before, earlier), (_, last, trial) = tried[-2:]
+        found = trial.judged.contrasts
+        meant = last.contrasts.value - before.contrasts.value
+        reached = found.value - earlier.judged.contrasts.value
+        # A step within the noise tells little, and leaves the gain near 1.
+        noise = found.error @ found.error / 4 + 1e-300
+        gain = float(np.clip((meant @ reached + noise) / (meant @ meant + noise), *_GAINS))
+        response = Response(gain, found.figures - gain * last.contrasts.figures)
         # The later the round, the more it matters to meet the limit at all.
-        spare *= 1 if met else max(2 * len(tried) - 5, 1)
+        spare *= 1 if met else 2 ** max(len(tried) - 2, 0)
         return solver.at(solver.aim(limit, last, response, spare).point)
 
     def learner(self, adjustment: Adjustment) -> Learner:
