@@ -107,6 +107,23 @@ def test_the_test_rows_never_influence_the_choice():
     assert any('"C" of "race" has no rows' in note for note in second.notes)
 
 
+def test_a_continuous_attribute_is_cut_alike_in_the_search_and_its_audits():
+    later = loans(900, 1).assign(age=lambda x: x["age"] + 4)
+    found = search(later, sensitive="age", reference=None, methods="ridge", features=NUMBERS[:2])
+    assert found.before.impact["group"].tolist() == found.settings["steering"]["age"]
+    assert found.held_out["ratio"][0] == pytest.approx(found.before.impact["ratio"].min())
+
+
+def test_test_rows_without_an_outcome_still_count_for_who_is_selected():
+    test = loans(3000, 1)
+    whole = search(test, methods="ridge")
+    approved = whole.model.predict(test) == "Yes"
+    found = search(test.assign(repaid=test["repaid"].where(approved)), methods="ridge")
+    columns = ["ratio", "ratio_bound", "unfairness", "selected"]
+    assert_frame_equal(found.held_out[columns], whole.held_out[columns])
+    assert found.held_out["loss"][1] == pytest.approx(np.mean(test["repaid"][approved] == "No"))
+
+
 def shifted():
     """A later period, in which one group has fared worse."""
     test = loans(3000, 1)
@@ -136,6 +153,7 @@ def test_test_rows_that_the_search_saw_are_warned_of():
             lambda x: x.replace({"repaid": {"No": "Late"}}),
             '"Late" in row .* is none of "No" and "Yes"',
         ),
+        (lambda x: x[x["race"] != "A"], 'reference="A" has no set-aside rows'),
         (lambda x: x.assign(repaid=None), "test table: .*repaid"),
         (lambda x: x.assign(income="much"), '"much" in row 1 of "income"'),
     ],

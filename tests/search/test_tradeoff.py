@@ -13,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 import fairdial as fd
 from fairdial.remedies.methods import METHODS
-from fairdial.search.splitting import Roles, split
+from fairdial.search.parts import Roles
+from fairdial.search.splitting import split
 from fairdial.tables.table import Table
 
 LINEAR = ["ridge", "bounded-correlation"]

@@ -1,7 +1,6 @@
 """The user's own estimator, fitted on reweighed rows until it meets a limit."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -85,16 +84,14 @@ class _Retrained(Limited):
     def _trial(self, validation: Validation) -> Trial:
         if not (limit := self._limit()) or not validation.attributes:
             return plain_trial(validation)
-        trial = RetrainingFits.of(validation).trials(limit)[0]
-        if trial.adjustment and (text := _beside_adjustment(validation, trial, limit)):
-            return replace(trial, notes=[text])
-        return trial
+        return RetrainingFits.of(validation).trials(limit)[0]
 
     def _keep(
         self, validation: Validation, training: Training, trial: Trial | None
     ) -> list[Feature]:
         if trial is not None and trial.adjustment:
             self.learner_ = RetrainingFits.of(validation).learner(trial.adjustment)
+            training.notes.extend(_beside_adjustment(validation, trial, self._limit()))
         else:
             self.learner_ = OutcomeFits.of(validation).plain_learner
         self.serving_ = None
@@ -123,14 +120,14 @@ def _needs_positive_target(estimator: Any) -> bool:
     )
 
 
-def _beside_adjustment(validation: Validation, trial: Trial, limit: Limit) -> str | None:
+def _beside_adjustment(validation: Validation, trial: Trial, limit: Limit) -> list[str]:
     """A note, if adjusting the same model would do clearly better."""
     rival = AdjustmentFits.of(validation).trial(limit)
     way = 'Adjustment (the method "adjusted")'
     if not rival.judged.meets(limit):
-        return None
+        return []
     if not trial.judged.meets(limit):
-        return f"{way} meets this limit, which retraining does not."
+        return [f"{way} meets this limit, which retraining does not."]
     classes = validation.training.classes
     for loss in ("error_rate", "auc") if classes else ("mse",):
         own, other = (validation.losses(x.scores, loss) for x in (trial, rival))
@@ -138,11 +135,11 @@ def _beside_adjustment(validation: Validation, trial: Trial, limit: Limit) -> st
         ours, theirs = (np.average(x, weights=target.weight) for x in (own, other))
         if ours - theirs > max(_CLEARLY * standard_error(own - other, target), _MUCH * theirs):
             name = loss_name(loss, validation.cost_cut)
-            return (
+            return [
                 f"{way} meets this limit at a clearly lower {name}: {theirs:.3g} against "
                 f"{ours:.3g}. But it acts on an estimate of the group."
-            )
-    return None
+            ]
+    return []
 
 
 @parameters

@@ -9,22 +9,26 @@ import numpy as np
 import pandas as pd
 
 from fairdial.auditing.audit import audit_weighted
-from fairdial.errors import quoted
+from fairdial.errors import InputError, quoted
 from fairdial.fairness.contrasts import Contrasts
+from fairdial.fairness.criteria import Criterion
+from fairdial.fairness.decisions import Rule
 from fairdial.fairness.limits import STATUS_CONFIDENCE, Limit, Status
 from fairdial.fairness.losses import loss_moments, row_losses
 from fairdial.fairness.unfairness import Unfairness
 from fairdial.remedies.common.validation import Validation
 from fairdial.results.audit import Audit
-from fairdial.search.splitting import Part
+from fairdial.search.parts import Part
 from fairdial.stats import estimates
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
 from fairdial.stats.gaps import bonferroni
+from fairdial.stats.groups import Grouping
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.people import audited_quantities, clustered
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import as_strata
+from fairdial.tables.references import named_references
 from fairdial.tables.values import as_numbers
 
 
@@ -38,43 +42,68 @@ class HeldOut:
     """What kept the limit from being judged in full."""
 
 
+def check_reference(aside: Part, reference: Any) -> None:
+    """Before the search: the final audits will need it."""
+    for name, label in named_references(aside.groupings, reference).items():
+        for grouping in (x for x in aside.groupings if x.name == name and label in x.labels):
+            if not grouping.sum()[grouping.labels.index(label)]:
+                raise InputError(
+                    f"reference={quoted(label)} has no set-aside rows. Name another group."
+                )
+
+
 def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
-    classes, rule = validation.training.classes, validation.rule
+    """Each figure is of the rows that have what it needs."""
+    classes, rule, known = (
+        validation.training.classes,
+        validation.rule,
+        aside.outcome.notna().to_numpy(),
+    )
     if classes:
-        codes = Feature("y", "category", tuple(classes)).encode(aside.outcome)
+        codes = Feature("y", "category", tuple(classes)).encode(aside.outcome) * known
         target, scores = rule.target(Target(codes, len(classes))), model.predict_proba(aside.frame)
         if len(classes) == 2:
             scores, rule = scores[:, [rule.positive]], replace(rule, threshold=model.threshold_)
     else:
-        target, scores = Target(as_numbers(aside.outcome), 0), model.predict(aside.frame)[:, None]
+        target = Target(np.nan_to_num(as_numbers(aside.outcome)), 0)
+        scores = model.predict(aside.frame)[:, None]
     target = replace(target, weight=aside.weight, person=aside.person)
     decisions = rule.decide(scores, target.n_classes)
     weights = clustered(aside.weight, aside.person, audited_quantities(target, scores, decisions))
     audit = partial(audit_weighted, weights, **_audit_arguments(validation, model, aside, scores))
     whole = _whole_audit(validation, aside, audit)
+    if len(classes) == 2:
+        # Given as decisions, they are measured even if they are all alike.
+        given = {
+            "outcome": np.where(known, target.values, np.nan),
+            "positive": 1,
+            "favorable": None,
+        }
+        audit = partial(
+            audit, prediction=1 * np.asarray(decisions)[:, 0], score=None, threshold=None, **given
+        )
 
     groupings = {grouping.name: grouping for grouping in aside.groupings}
     attributes = [
         replace(groupings[x.name], steering=x.steering, reference=x.reference)
         for x in validation.attributes
     ]
-    strata = as_strata(aside.given, None, []) if aside.given else None
-    unfairness = Unfairness(validation.criterion, attributes, target, strata, rule)
-    contrasts, selected = unfairness.read(scores, decisions), rule.selected(decisions)
-    if len(classes) == 2:
-        # Given as decisions, they are measured even if they are all alike.
-        given = {"outcome": target.values, "positive": 1, "score": None, "threshold": None}
-        audit = partial(audit, prediction=1 * np.asarray(decisions)[:, 0], favorable=None, **given)
+    rows = np.flatnonzero(known | (not validation.criterion.needs_outcome))
+    strata = as_strata(aside.given, None, [])[rows] if aside.given else None
+    judged = [attribute.take(rows) for attribute in attributes]
+    unfairness = Unfairness(validation.criterion, judged, target.take(rows), strata, rule)
+    decided = rule.decide(scores[rows], target.n_classes)
+    contrasts, selected = unfairness.read(scores[rows], decided), rule.selected(decisions)
     bounding, ratios = Limit(confidence=STATUS_CONFIDENCE), unfairness.has_ratios
     figures = {
-        **_bounded("loss", _loss(validation, scores, decisions, target)),
-        **_bounded("unfairness", _steered(unfairness, contrasts, audit)),
+        **_bounded("loss", _loss(validation, rule, scores[known], target.take(known))),
+        **_bounded("unfairness", _steered(validation.criterion, attributes, contrasts, audit)),
         "unfairness_bound": bounding.supported_gap(contrasts),
         "ratio": contrasts.ratio if ratios else np.nan,
         "ratio_bound": bounding.supported_ratio(contrasts) if ratios else np.nan,
         "selected": np.nan if selected is None else np.average(selected, weights=aside.weight),
     }
-    return HeldOut(whole, figures, *_status(validation.limit, unfairness, contrasts, decisions))
+    return HeldOut(whole, figures, *_status(validation.limit, unfairness, contrasts, decided))
 
 
 def _bounded(name: str, values: list[float]) -> dict[str, float]:
@@ -102,6 +131,9 @@ def _audit_arguments(
 def _whole_audit(validation: Validation, aside: Part, audit: Callable[..., Audit]) -> Audit:
     training, standard = validation.training, validation.standard
     arguments = {"unknown": training.unknown, "reference": standard.reference}
+    arguments["bins"] = {
+        x.name: x.edges for x in training.groupings if x.edges is not None and len(x.edges)
+    }
     if standard.limit.ratio is not None:
         arguments["min_ratio"] = standard.limit.ratio
     whole = audit(sensitive=aside.frame[training.sensitive], **arguments)
@@ -109,10 +141,12 @@ def _whole_audit(validation: Validation, aside: Part, audit: Callable[..., Audit
     return replace(whole, notes=[note for note in whole.notes if note.code != "reversed_scores"])
 
 
-def _loss(
-    validation: Validation, scores: Array, decisions: Array | None, target: Target
-) -> list[float]:
-    name, cut = validation.loss, validation.cost_cut
+def _loss(validation: Validation, rule: Rule, scores: Array, target: Target) -> list[float]:
+    name, cut, decisions = (
+        validation.loss,
+        validation.cost_cut,
+        rule.decide(scores, target.n_classes),
+    )
     moments = loss_moments(row_losses(name, scores, decisions, target, cut), target)
     loss = estimates.mean(moments, 0.95, skewed=name in ("mse", "brier", "auc"))
     if name == "error_rate" and cut == 0.5:
@@ -121,10 +155,12 @@ def _loss(
 
 
 def _steered(
-    unfairness: Unfairness, contrasts: Contrasts, audit: Callable[..., Audit]
+    criterion: Criterion,
+    attributes: list[Grouping],
+    contrasts: Contrasts,
+    audit: Callable[..., Audit],
 ) -> list[float]:
     """The unfairness over the steering groups alone, with its simultaneous interval."""
-    attributes, criterion = unfairness.attributes, unfairness.criterion
     if criterion.of_ranks:
         size = np.abs(contrasts.value)
         half = normal_quantile(bonferroni(0.95, len(size))) * contrasts.error

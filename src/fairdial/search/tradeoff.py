@@ -31,9 +31,10 @@ from fairdial.runtime import progress
 from fairdial.runtime.process import keeping_warning_filters
 from fairdial.search import explaining, record
 from fairdial.search.exploring import Exploration, usable_methods
-from fairdial.search.held_out import hold_out
+from fairdial.search.held_out import check_reference, hold_out
 from fairdial.search.own_estimator import fitted_notes, read_challengers
-from fairdial.search.splitting import Roles, Split, split
+from fairdial.search.parts import Roles
+from fairdial.search.splitting import Split, split
 from fairdial.tables.groups import as_strata
 from fairdial.tables.labels import all_truths, positive_label
 from fairdial.tables.table import Table, as_list
@@ -156,6 +157,7 @@ def tradeoff(
     if not attributes:
         among = "three quarters of the rows" if test is None else "rows"
         raise InputError(f"In the search's {among}, {steering_notes[0].body}")
+    check_reference(rows.aside, reference)
     notes += steering_notes
     if len(attributes) > 1:
         notes.append("Each attribute steers by itself; their intersection is only audited.")

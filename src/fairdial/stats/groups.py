@@ -36,6 +36,8 @@ class Grouping:
     notes: Sequence[str] = ()
     steering: Array = field(default_factory=lambda: np.zeros(0, np.intp))
     """The groups that are large enough for a limit to cover them, once those are chosen."""
+    edges: Array | None = None
+    """Of a continuous attribute: where each group but the first begins."""
     reference: int | None = None
     """The one of them that a limit's ratios divide by; None for the highest."""
 

@@ -19,19 +19,13 @@ class GroupCoding:
     labels: list[Any]
     """The known groups."""
     edges: Array | None
-    """Of a continuous attribute: where each group but the first begins."""
+    """As in `Grouping`."""
     unknown: Any
     """As in `unknown_among`."""
 
     @classmethod
     def of(cls, grouping: Grouping, unknown: Any) -> "GroupCoding":
-        edges = None
-        if grouping.values is not None:
-            starts = range(1, grouping.n_known)
-            known = ~np.isnan(grouping.values)
-            later = (grouping.values[known & (grouping.codes >= g)] for g in starts)
-            edges = np.array([values.min(initial=np.inf) for values in later])
-        return cls(grouping.name, grouping.labels[: grouping.n_known], edges, unknown)
+        return cls(grouping.name, grouping.labels[: grouping.n_known], grouping.edges, unknown)
 
     def codes(self, series: pd.Series) -> Array:
         """Positions in `labels`; one past them if the group is not known, and −1 if it is new."""

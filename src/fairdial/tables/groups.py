@@ -33,15 +33,15 @@ def as_grouping(
     most: float = MAX_GROUPS,
 ) -> Grouping:
     """One group for each label or, given `bins`, for each range of a numeric column."""
-    values, notes = None, list[str]()
+    values, edges, notes = None, None, list[str]()
     if bins is None:
         coded = merged(as_labels(series), weight, series.name, notes)
         codes, labels = coded.codes, coded.levels
     else:
         values = as_numbers(series)
-        codes, labels = _cut(values, bins, weight, dates=kind_of(series) == "date")
+        codes, labels, edges = _cut(values, bins, weight, dates=kind_of(series) == "date")
     check_group_count(series.name, len(labels), most)
-    return replace(_with_unknown(series.name, codes, labels, values), notes=notes)
+    return replace(_with_unknown(series.name, codes, labels, values), notes=notes, edges=edges)
 
 
 def check_group_count(name: Any, count: int, most: float = MAX_GROUPS) -> None:
@@ -117,11 +117,16 @@ def _with_unknown(name: Any, codes: Array, labels: list[Any], values: Array | No
     return Grouping(name, codes, labels, n_known, values)
 
 
-def _cut(values: Array, bins: Bins, weight: Array | None, dates: bool) -> tuple[Array, list[Any]]:
-    """Bins that hold their lower edge, so that an edge of 40 gives "40 and over"."""
+def _cut(
+    values: Array, bins: Bins, weight: Array | None, dates: bool
+) -> tuple[Array, list[Any], Array]:
+    """Bins that hold their lower edge, so that an edge of 40 gives "40 and over".
+
+    Gives the codes, and the labels and inner edges of the bins that occur.
+    """
     known = ~np.isnan(values)
     if not known.any():
-        return np.full(len(values), -1), []
+        return np.full(len(values), -1), [], np.zeros(0)
     if np.ndim(bins) == 0:
         count = check_whole("bins", bins, 2)
         shares = np.arange(1, count) / count
@@ -141,7 +146,8 @@ def _cut(values: Array, bins: Bins, weight: Array | None, dates: bool) -> tuple[
     codes = np.searchsorted(edges, values, side="right")
     used = np.bincount(codes[known], minlength=len(labels)) > 0
     codes = np.where(known, (np.cumsum(used) - 1)[codes], -1)
-    return codes, [label for label, occurs in zip(labels, used, strict=True) if occurs]
+    occurring = np.flatnonzero(used)
+    return codes, [labels[k] for k in occurring], edges[occurring[1:] - 1]
 
 
 def _edge_labels(edges: Array, dates: bool) -> list[str]:

@@ -166,7 +166,8 @@ class Validation:
     def misplaced_threshold(self) -> str | None:
         """The objection to every model, if the baseline decides nearly everyone alike."""
         plain, asked = self.baseline_share, isinstance(self.standard.selection_rate, float)
-        if asked or not self.unfairness.on_decisions or not min(plain, 1 - plain) < _FEW:
+        cut = self.unfairness.on_decisions and len(self.training.classes) == 2
+        if asked or not cut or not min(plain, 1 - plain) < _FEW:
             return None
         return (
             f"without a remedy the model selects {plain:.1%} at the threshold of "

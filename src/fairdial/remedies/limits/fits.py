@@ -1,6 +1,5 @@
 """The fits behind an adjusted model, which serve every limit."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,7 +49,6 @@ class Trial:
     judged: Judged
     cuts: tuple[float, float] | None = None
     """As in `Adjustment.scores`, if the scores moved in log odds."""
-    notes: Sequence[str] = ()
 
 
 def plain_trial(validation: Validation) -> Trial:

@@ -221,7 +221,7 @@ class Limited(Remedy):
         self.selection_rate_ = judged.selected
         if validation.share is not None and judged.threshold != self._rule().threshold:
             self.own_threshold_ = judged.threshold
-        training.notes.extend([*trial.notes, *validation.share_notes(judged.selected)])
+        training.notes.extend(validation.share_notes(judged.selected))
         if not limit or not validation.attributes:
             return
         self.unfairness_, self.supported_limit_ = judged.unfairness, judged.supported
