@@ -81,6 +81,8 @@ def test_the_record_gives_every_candidate_its_verdict(result):
     assert (
         page.partition("Every candidate")[2].partition("</table>")[0].count("<tr") == len(table) + 1
     )
+    assert "its 95% interval" in page
+    assert len(repr(result.model.threshold_)) < 11
     assert f"the minimum ratio of 0.85 is {result.status}" in " ".join(str(result).split())
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["status"] == result.status
 
@@ -151,7 +153,7 @@ def test_test_rows_that_the_search_saw_are_warned_of():
         (lambda x: x.drop(columns="repaid"), 'test table: outcome="repaid" is not a column'),
         (
             lambda x: x.replace({"repaid": {"No": "Late"}}),
-            '"Late" in row .* is none of "No" and "Yes"',
+            '"Late" in row .* is none of "No", "Yes"',
         ),
         (lambda x: x[x["race"] != "A"], 'reference="A" has no set-aside rows'),
         (lambda x: x.assign(repaid=None), "test table: .*repaid"),

@@ -94,13 +94,11 @@ def test_the_share_and_the_ratio_are_of_the_favoured(
 
 def test_retraining_keeps_the_share_by_default_and_adjustment_reports_it(loans, future):
     options = {"threshold": 0.8, "limit": 0.05}
-    plain = fitted(fd.AdjustedClassifier, loans, **options | {"limit": None})
     kept, free = (fitted(kind, loans, **options) for kind in KINDS[::-1])
-    share = np.mean(plain.predict(future) == "Yes")
-    assert np.mean(kept.predict(future) == "Yes") == pytest.approx(share, abs=0.02)
-    assert any(
-        f"it selects {free.selection_rate_:.1%}, and without a remedy" in x for x in free.notes_
-    )
+    shares = f"selects {free.selection_rate_:.1%}, and without a remedy {kept.selection_rate_:.1%}"
+    assert any(shares in note for note in free.notes_)
+    assert kept.selection_rate_ != free.selection_rate_
+    assert np.mean(kept.predict(future) == "Yes") == pytest.approx(kept.selection_rate_, abs=0.02)
 
 
 def test_a_named_reference_asks_only_for_its_own_ratios(loans):

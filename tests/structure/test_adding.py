@@ -33,7 +33,7 @@ def loans():
 
 def test_a_remedy_is_one_module_and_its_line_in_the_list(monkeypatch, loans, tmp_path):
     monkeypatch.setitem(METHODS, "shrunk", toy_remedy.METHOD)
-    aim = {"criterion": "demographic_parity", "limit": 0.17, "threshold": 0.55}
+    aim = {"criterion": "demographic_parity", "limit": 0.13, "threshold": 0.6}
     aim["selection_rate"] = "free"
     result = fd.tradeoff(loans, methods="shrunk", **aim, **ROLES)
     tried = result.candidates.query("method == 'shrunk'")

@@ -62,7 +62,7 @@ class Rule:
         )
         if low < self.threshold <= high:
             return self
-        middle = low if np.isinf(high) else high if np.isinf(low) else (low + high) / 2
+        middle = low if np.isinf(high) else high if np.isinf(low) else _short_between(low, high)
         return replace(self, threshold=float(max(middle, np.nextafter(low, np.inf))))
 
     def fractions(self, scores: Array, share: float, weight: Array | None) -> Array:
@@ -88,3 +88,10 @@ class Rule:
         if not self.is_positive(float(str(nearest))):
             nearest = np.nextafter(nearest, np.float32(np.inf if self.higher else -np.inf))
         return replace(self, threshold=float(nearest))
+
+
+def _short_between(low: float, high: float) -> float:
+    """The number of fewest digits in the middle third, as people will read and copy it."""
+    middle = (low + high) / 2
+    shorter = (float(f"{middle:.{digits}g}") for digits in range(1, 17))
+    return next((x for x in shorter if abs(x - middle) <= (high - low) / 6), middle)

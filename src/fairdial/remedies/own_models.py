@@ -45,10 +45,8 @@ class _Own(_Unremedied):
 
     def estimator(self, validation: Validation, settings: Settings) -> Remedy:
         if is_frozen(validation.estimator):
-            return adjusted.METHOD.estimator(
-                validation,
-                settings | {"selection_rate": "free"} if validation.training.classes else settings,
-            )
+            free = {"selection_rate": "free"} if validation.training.classes else {}
+            return adjusted.METHOD.estimator(validation, settings | free)
         return super().estimator(validation, settings)
 
 
@@ -122,4 +120,4 @@ class _Dropped(_Unremedied):
 
 
 OWN_ESTIMATOR = _Own("estimator", MethodLabel("your model", "limit", off=""))
-DROPPED = _Dropped("dropped", MethodLabel("your model without", "drop"))
+DROPPED = _Dropped("dropped", MethodLabel("your model with columns dropped", "drop"))

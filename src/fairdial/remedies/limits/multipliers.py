@@ -41,6 +41,10 @@ class Solution:
     adjustment: Adjustment
     contrasts: Contrasts
 
+    @property
+    def size(self) -> float:
+        return float(self.point @ self.point)
+
 
 class MultiplierSolver:
     """The least change to out-of-fold scores that meets each limit.
@@ -127,7 +131,7 @@ class MultiplierSolver:
                     break
             if round_ >= _PATIENT_ROUNDS and min(x for x, _ in tried) > 0:
                 extra += np.clip(shortfall, 0.1, 0.5)
-        return min(tried, key=lambda each: (max(each[0], 0), each[1].point @ each[1].point))[1]
+        return min(tried, key=lambda each: (max(each[0], 0), each[1].size))[1]
 
     def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:
         """The smooth figures, then the smooth share of positive decisions; and their slopes."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,15 @@ _SPARE, _SPARE_SHARE = 0.5, 0.04
 _CHANCE = 300
 """Over a group's size: the variance that its terms are taken to have by chance."""
 _STALLED = 0.003
+"""A step of a smaller share of the way so far would repeat a trial."""
 _GAINS = 0.3, 1.5
 """How strongly a retrained model is believed to follow the adjustment, at least and at most."""
+
+
+class _Step(NamedTuple):
+    shortfall: float
+    solution: Solution
+    trial: Trial
 
 
 class RetrainingFits:
@@ -91,30 +99,32 @@ class RetrainingFits:
         solver = self.solver
         solution, start = solver.meet(limit), limit.shortfall(self.plain.judged.contrasts)
         spare = max(_SPARE, _SPARE_SHARE * start)
-        tried: list[tuple[float, Solution, Trial]] = [(start, solver.plain, self.plain)]
+        tried = [_Step(start, solver.plain, self.plain)]
+
+        def is_spoilt(step: _Step) -> bool:
+            return step.trial.judged.objection not in (None, self.plain.judged.objection)
+
         while len(tried) <= _ROUNDS and solution.adjustment:
             if (trial := self.at(solution.adjustment)) is None:
                 break
-            tried.append((limit.shortfall(trial.judged.contrasts), solution, trial))
-            if -spare <= tried[-1][0] <= 0:
+            tried.append(step := _Step(limit.shortfall(trial.judged.contrasts), solution, trial))
+            if -spare <= step.shortfall <= 0 and not is_spoilt(step):
                 break
             solution = self._next(limit, tried, spare / 2)
-            steps = [np.linalg.norm(solution.point - x.point) for _, x, _ in tried]
-            if min(steps) < _STALLED * np.linalg.norm(solution.point):
+            moves = [np.linalg.norm(solution.point - x.solution.point) for x in tried]
+            if min(moves) < _STALLED * np.linalg.norm(solution.point):
                 break
-        tried.sort(key=lambda each: (max(each[0], 0), each[1].point @ each[1].point))
-        return [trial for _, _, trial in tried]
+        tried.sort(key=lambda x: (is_spoilt(x), max(x.shortfall, 0), x.solution.size))
+        return [step.trial for step in tried]
 
-    def _next(
-        self, limit: Limit, tried: list[tuple[float, Solution, Trial]], spare: float
-    ) -> Solution:
+    def _next(self, limit: Limit, tried: list[_Step], spare: float) -> Solution:
         """Between a trial that met the limit and one that did not; else, where the last points."""
-        solver = self.solver
-        met, missed = ([x for x in tried[1:] if (x[0] <= 0) == side] for side in (True, False))
+        solver, trials = self.solver, sorted(tried[1:], key=lambda step: abs(step.shortfall))
+        met, missed = ([x for x in trials if (x.shortfall <= 0) == side] for side in (True, False))
         if met and missed:
-            inner, outer = max(met, key=lambda x: x[0]), min(missed, key=lambda x: x[0])
-            share = np.clip((outer[0] + spare) / (outer[0] - inner[0]), 0.1, 0.9)
-            return solver.at(outer[1].point + share * (inner[1].point - outer[1].point))
+            (inside, inner, _), (outside, outer, _) = met[0], missed[0]
+            share = np.clip((outside + spare) / (outside - inside), 0.1, 0.9)
+            return solver.at(outer.point + share * (inner.point - outer.point))
         (_, before, earlier), (_, last, trial) = tried[-2:]
         found = trial.judged.contrasts
         meant = last.contrasts.value - before.contrasts.value

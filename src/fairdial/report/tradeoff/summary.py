@@ -68,7 +68,11 @@ def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
         sentences=_opening(result),
         sections=sections,
         all_notes=_notes(result),
-        settings={**result.settings, "level of intervals": settings["confidence"]},
+        settings=result.settings
+        | {
+            "confidence": settings["confidence"],
+            "limit's confidence": result.settings["confidence"],
+        },
     )
 
 

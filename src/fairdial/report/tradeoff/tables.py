@@ -63,7 +63,8 @@ def _limited(scales: Scales, gap: Cell, ratio: Cell) -> list[Cell]:
 def _figures(scales: Scales, row: Any) -> list[Cell]:
     """A candidate's cells for `_columns`, and its cost."""
     gap = _with_error(row.unfairness, row.unfairness_se, scales.unfairness)
-    ratio = Cell(scales.ratio(row.ratio), f"with margin {scales.ratio(row.supported_ratio)}")
+    margin = f"with margin {scales.ratio(row.supported_ratio)}" if row.supported_ratio else ""
+    ratio = Cell(scales.ratio(row.ratio), margin)
     loss = _with_error(row.loss, row.loss_se, scales.loss)
     return [*_limited(scales, gap, ratio), loss, Cell(fmt.rough_percent(row.cost))]
 
@@ -81,7 +82,7 @@ def frontier_table(result: Tradeoff) -> Table:
     table = result.candidates.sort_values(
         scales.ranked_by, ascending=not scales.by_ratio, kind="stable"
     )
-    kept = table["on_frontier"] | table["baseline"] | table["chosen"]
+    kept = table["on_frontier"] & table["allowed"] | table["baseline"] | table["chosen"]
     shown = table[kept | ~table["method"].duplicated()].iloc[::-1]
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
     columns = [
