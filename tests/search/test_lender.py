@@ -126,6 +126,15 @@ def test_test_rows_without_an_outcome_still_count_for_who_is_selected():
     assert found.held_out["loss"][1] == pytest.approx(np.mean(test["repaid"][approved] == "No"))
 
 
+def test_a_large_group_that_only_the_test_rows_have_is_judged():
+    test = loans(3000, 1)
+    test["race"] = test["race"].mask(test["debt_ratio"] > test["debt_ratio"].quantile(0.9), "New")
+    found = search(test, methods="ridge")
+    assert found.status == "missed"
+    assert found.held_out["ratio"][1] == pytest.approx(found.after.impact["reference_ratio"].min())
+    assert any('too few rows of "New"' in note for note in found.notes)
+
+
 def shifted():
     """A later period, in which one group has fared worse."""
     test = loans(3000, 1)
@@ -149,7 +158,7 @@ def test_test_rows_that_the_search_saw_are_warned_of():
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (lambda x: x.drop(columns="income"), 'test table: features="income" is not a column'),
+        (lambda x: x.drop(columns="income"), 'test table: there is no column "income"'),
         (lambda x: x.drop(columns="repaid"), 'test table: outcome="repaid" is not a column'),
         (
             lambda x: x.replace({"repaid": {"No": "Late"}}),
@@ -250,7 +259,7 @@ def test_the_command_exits_by_the_status(command):
     status, found, said = command("tradeoff --method retrained --min-ratio 1")
     assert (status, found["status"], found["chosen"]) == (1, None, None)
     assert len(found["candidates"]) > 2
-    assert "largest ratio that these rows support" in said
+    assert "The nearest supports a ratio of" in said
     assert command("tradeoff --strict")[0] == command(f"{aim} 1.2")[0] == 2
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -255,6 +256,8 @@ def test_several_classes_compare_the_share_with_a_wanted_one(loans):
         ({"min_ratio": 0.8, "criterion": "s_correlation"}, "Give limit= instead"),
         ({"favorable": "Maybe"}, 'favorable="Maybe" does not occur'),
         ({"favorable": ["Yes", "No"]}, "every decision"),
+        ({"estimator": LogisticRegression}, "is a class"),
+        ({"estimator": LGBMClassifier(monotone_constraints=[1])}, "It is given"),
         ({"weight": "race"}, "Name two columns"),
         ({"weight": "postcode"}, "is not a number"),
     ],
@@ -264,3 +267,33 @@ def test_bad_arguments_get_one_message_everywhere(options, said, loans):
         fd.tradeoff(loans, **ROLES, **options)
     with pytest.raises(fd.InputError, match=said):
         fitted(fd.RetrainedClassifier, loans, **options)
+
+
+@pytest.mark.filterwarnings("ignore:The minimum ratio")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("name", "columns", "outcome"),
+    [
+        ("hmda.csv", ["race", "conforming", "term_360"], "high_priced"),
+        ("taiwan_credit.csv", ["SEX", "PAY_0", "PAY_2", "EDUCATION"], "default_payment_next_month"),
+        ("taiwan_credit.csv", ["SEX", "PAY_0"], "default_payment_next_month"),
+    ],
+)
+def test_a_coarse_model_reports_the_share_that_it_really_selects(
+    kind, name, columns, outcome, table
+):
+    data, options = table(name)[:8000], {"favorable": 0, "selection_rate": 0.7, "min_ratio": 0.8}
+    estimator = LGBMClassifier(n_estimators=12, n_jobs=1, verbose=-1)
+    model = kind(estimator, sensitive=columns[0], random_state=0, **options).fit(
+        data[columns], data[outcome]
+    )
+    share = np.mean(model.predict(data) == 0)
+    assert share == pytest.approx(model.selection_rate_, abs=0.02)
+    assert abs(share - 0.7) < 0.04 or not model.limit_met_
+    assert abs(share - 0.7) < 0.04 or "tied" in " ".join(model.notes_[:2])
+
+
+def test_a_criterion_on_the_unwanted_outcome_is_pointed_out(loans):
+    options = {"criterion": "equal_opportunity", "favorable": "Yes", "limit": 0.5}
+    assert 'was "No"' in fitted(fd.AdjustedClassifier, loans, positive="No", **options).notes_[0]
+    assert "Warning" not in fitted(fd.AdjustedClassifier, loans, **options).notes_[0]

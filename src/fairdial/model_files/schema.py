@@ -27,7 +27,8 @@ from fairdial.tables.encoder import Feature, TrainingProfile
 from fairdial.tables.group_coding import GroupCoding
 
 _FITTED = (
-    "classes_ notes_ n_features_in_ columns_ feature_names_in_ features_ gap_ names_rare_groups_"
+    "classes_ notes_ n_features_in_ columns_ feature_names_in_ features_ gap_ names_rare_groups_ "
+    "own_threshold_"
 )
 
 

@@ -4,19 +4,22 @@ import math
 
 import numpy as np
 
-from fairdial.errors import plural, quoted
+from fairdial.errors import listing, plural, quoted
 from fairdial.fairness.limits import Limit
 from fairdial.fairness.losses import loss_name
 from fairdial.notes import warning
 from fairdial.remedies.common.candidate import Candidate
 from fairdial.remedies.common.validation import Validation
 from fairdial.results.audit import Audit
-from fairdial.search.held_out import HeldOut
+from fairdial.search.held_out import HeldOut, judged_attributes
+from fairdial.search.parts import Part
 from fairdial.search.selection import CandidateSet
 from fairdial.stats.arrays import rounded_down, rounded_up
 from fairdial.stats.groups import MISSING
 from fairdial.stats.people import FEWEST_PEOPLE
 
+_SMALL = 3
+"""A group of under so many times `min_group_size` may be what stands in the way."""
 _DRIFT = 0.05
 """Of the share selected, from the search's rows to those set aside."""
 
@@ -89,16 +92,15 @@ def _refusal(validation: Validation, tried: CandidateSet, max_cost: float | None
     if code >= 0:
         size = plural(attribute.sum()[code], "row")
         who = f"the group {quoted(attribute.labels[code])} of {who} ({size})"
-    reach = f"smallest limit that these rows support is {_shown(rounded_up(nearest.supported))}"
-    way_out = "Raise limit= or min_group_size="
+    reach, loosen = f"a limit of {_shown(rounded_up(nearest.supported))}", "Raise limit="
     if limit.ratio is not None and (limit.gap is None or nearest.supported <= limit.gap):
-        ratio = rounded_down(nearest.supported_ratio)
-        reach = f"largest ratio that these rows support is {ratio:g}"
-        way_out = "Lower min_ratio= or confidence=, raise min_group_size="
+        reach, loosen = f"a ratio of {rounded_down(nearest.supported_ratio):g}", "Lower min_ratio="
+    small = code >= 0 and attribute.sum()[code] < _SMALL * validation.min_group_size
     return (
-        f"no useful model meets the {limit}{' with a margin for chance' * (limit.z > 0)}. The "
-        f"{reach}, set by {who}, at a cost of {tried.cost(nearest):.0%}. "
-        f"{way_out}, or give more rows."
+        f"no useful model that was tried meets the {limit}"
+        f"{' with a margin for chance' * (limit.z > 0)}. The nearest supports {reach}, set by "
+        f"{who}, at a cost of {tried.cost(nearest):.0%}. {loosen}, try other methods="
+        f"{', leave so small a group out with min_group_size=' * bool(small)}, or give more rows."
     )
 
 
@@ -122,6 +124,22 @@ def _shown(value: float) -> str:
 
 def _percent(value: float) -> str:
     return f"{value:.1%}"
+
+
+def newcomer_notes(validation: Validation, aside: Part) -> list[str]:
+    """On the groups that are judged on the set-aside rows, though they did not steer."""
+    notes: list[str] = []
+    for steered, judged in zip(
+        validation.attributes, judged_attributes(validation, aside), strict=True
+    ):
+        if new := [judged.labels[g] for g in np.setdiff1d(judged.steering, steered.steering)]:
+            notes.append(
+                warning(
+                    f"by {quoted(judged.name)}, the search had too few rows of {listing(new)} to "
+                    "steer by. The set-aside rows have enough, so the figures there include them."
+                )
+            )
+    return notes
 
 
 def held_out_notes(after: HeldOut, chosen: Candidate, n_rows: int) -> list[str]:

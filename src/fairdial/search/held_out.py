@@ -52,6 +52,18 @@ def check_reference(aside: Part, reference: Any) -> None:
                 )
 
 
+def judged_attributes(validation: Validation, aside: Part) -> list[Grouping]:
+    """The groups that steered, and any others that are as large in the set-aside rows."""
+    groupings, found = {grouping.name: grouping for grouping in aside.groupings}, []
+    for steered in validation.attributes:
+        own = groupings[steered.name]
+        large = np.flatnonzero(own.sum()[: own.n_known] >= max(validation.min_group_size, 1))
+        found.append(
+            replace(own, steering=np.union1d(steered.steering, large), reference=steered.reference)
+        )
+    return found
+
+
 def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
     """Each figure is of the rows that have what it needs."""
     classes, rule, known = (
@@ -83,11 +95,7 @@ def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
             audit, prediction=1 * np.asarray(decisions)[:, 0], score=None, threshold=None, **given
         )
 
-    groupings = {grouping.name: grouping for grouping in aside.groupings}
-    attributes = [
-        replace(groupings[x.name], steering=x.steering, reference=x.reference)
-        for x in validation.attributes
-    ]
+    attributes = judged_attributes(validation, aside)
     rows = np.flatnonzero(known | (not validation.criterion.needs_outcome))
     strata = as_strata(aside.given, None, [])[rows] if aside.given else None
     judged = [attribute.take(rows) for attribute in attributes]

@@ -12,7 +12,7 @@ from fairdial.remedies.user_estimator.prefit import is_fitted
 
 def read_challengers(challengers: Any) -> dict[str, Any]:
     named = isinstance(challengers, Mapping) and all(
-        hasattr(x, "fit") for x in challengers.values()
+        hasattr(x, "fit") and not isinstance(x, type) for x in challengers.values()
     )
     if challengers is not None and not named:
         raise InputError(

@@ -30,10 +30,12 @@ def read_test(
         value = getattr(roles, argument)
         if hasattr(value, "shape") or not all(map(is_name, as_list(value))):
             raise InputError(f"{argument}= gives values, which fit one table only. Name a column.")
+    if absent := [x for x in training.candidates if not matching_names(x, test.names)]:
+        raise InputError(f"there is no column {listing(absent)}. Add it, or leave it out of both.")
     own = {
         name: test.find(name, "features")
         for name in search.frame
-        if name in training.candidates or matching_names(name, test.names)
+        if matching_names(name, test.names)
     }
     roles = replace(roles, features=[own[name] for name in training.offered if name in own])
     declared, found = [own[name] for name in training.categorical if name in own], list(test.notes)

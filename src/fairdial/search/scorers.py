@@ -99,7 +99,7 @@ class Scorer:
         steering, found = standard.steering(groupings, self.min_group_size)
         if len(steering) < len(groupings):
             raise InputError(f"Here {ordered_notes(found)[0].body}")
-        for note in ordered_notes(notes) if self.min_ratio is not None else ():
+        for note in (note for note in ordered_notes(notes) if note.level == "warning"):
             warnings.warn(note.body[0].upper() + note.body[1:], stacklevel=2)
         strata = None
         if standard.criterion.conditional:

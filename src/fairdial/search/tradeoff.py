@@ -195,12 +195,13 @@ def _search(
         models[candidate] = exploration.every_method[candidate.method].fit(validation, candidate)
         tested[candidate] = hold_out(validation, models[candidate], rows.aside)
     held_out = [{"model": "before", **tested[baseline].figures}]
-    notes += OutcomeFits.of(validation).notes
+    notes += [*OutcomeFits.of(validation).notes, *explaining.newcomer_notes(validation, rows.aside)]
     if chosen is not None:
         held_out.append({"model": "after", **tested[chosen].figures})
         notes += explaining.held_out_notes(tested[chosen], chosen, len(rows.aside.outcome))
         notes += exploration.every_method[chosen.method].remarks(chosen, bool(training.classes))
         notes += explaining.model_notes(chosen)
+        notes += [x for x in ordered_notes(models[chosen].notes_) if x.level == "warning"]
         notes += [] if validation.share is None else validation.share_notes(chosen.selected)
         uncovered = explaining.unknown_notes(tested[chosen].audit, limit)
         models[chosen].notes_ += uncovered
@@ -208,10 +209,13 @@ def _search(
     if rows.search.person is not None:
         notes.append("Counts are of rows. Intervals allow for several rows a person.")
     listed = record.candidate_rows(validation, sets, chosen, max_cost)
+    choice = next((row for row in listed if row["chosen"]), None)
+    if chosen is not None and choice is not None and len(training.classes) == 2:
+        choice["threshold"] = models[chosen].threshold_  # ties may have moved it
     task = tested[baseline].audit.settings["task"]
     return Tradeoff(
         candidates=pd.DataFrame(listed),
-        chosen=next((row for row in listed if row["chosen"]), None),
+        chosen=choice,
         reason=explaining.reason(validation, sets[0], chosen, max_cost),
         status=None if chosen is None else tested[chosen].status,
         options=record.options_table(sets),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairdial.stats.arrays import Array
 from fairdial.stats.groups import MISSING, Grouping
+from fairdial.tables.groups import as_grouping
 from fairdial.tables.labels import as_labels, positions
 from fairdial.tables.unknown import without_unknown
 from fairdial.tables.values import as_numbers
@@ -39,9 +40,16 @@ class GroupCoding:
 
 
 def regrouped(grouping: Grouping, series: pd.Series, unknown: Any) -> Grouping:
-    """The same groups for other rows. A new label counts as unknown."""
-    codes = GroupCoding.of(grouping, unknown).codes(series)
-    codes[codes < 0] = grouping.n_known
-    labels = [*grouping.labels[: grouping.n_known], MISSING][: max(codes.max() + 1, grouping.size)]
+    """The same groups for other rows, and then any that only those have."""
+    codes, labels = (
+        GroupCoding.of(grouping, unknown).codes(series),
+        grouping.labels[: grouping.n_known],
+    )
+    new, blank = codes < 0, codes == len(labels)
+    if new.any():
+        others = as_grouping(series[new])
+        codes[new], labels = len(labels) + others.codes, [*labels, *others.labels]
+    codes[blank], n_known = len(labels), len(labels)
+    labels += [MISSING] if blank.any() or grouping.size > grouping.n_known else []
     values = None if grouping.values is None else as_numbers(without_unknown(series, unknown)[0])
-    return replace(grouping, codes=codes, labels=labels, values=values)
+    return replace(grouping, codes=codes, labels=labels, n_known=n_known, values=values)

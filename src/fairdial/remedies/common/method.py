@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from fairdial.learners.linear.design import suitable_threads
 from fairdial.remedies.common.base import Remedy
 from fairdial.remedies.common.candidate import Candidate, Settings
+from fairdial.remedies.common.ties import recut
 from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array
@@ -126,4 +127,8 @@ class Method:
     def fit(self, validation: Validation, candidate: Candidate) -> Remedy:
         """The same, fitted on all the rows."""
         model = self.unfitted(validation, candidate)
-        return model._fit_on(validation.training.with_own_notes(), model._fit)
+        model._fit_on(validation.training.with_own_notes(), model._fit)
+        notes: list[str] = []
+        recut(model, validation, self.scores(validation, [candidate.settings])[0], candidate, notes)
+        model.notes_ = [*map(str, notes), *model.notes_]
+        return model

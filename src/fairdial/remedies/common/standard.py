@@ -147,7 +147,22 @@ def read_standard(
             f"{quoted(classes[rule.positive])}. If people want the other decision, name it."
         )
         notes.append(f"N{text}" if limit.ratio is None else warning(f"n{text}"))
-    return Standard(found, limit, replace(rule, favoured=favoured), rate, reference, favorable)
+    rule = replace(rule, favoured=favoured)
+    if (
+        len(classes) == 2
+        and rule.flipped
+        and found.outcomes in ([0], [1])
+        and found.counts_decisions
+    ):
+        among = classes[rule.positive if found.outcomes == [1] else 1 - rule.positive]
+        notes.append(
+            warning(
+                f"{found.title} compares the people whose {quoted(outcome)} was {quoted(among)}, "
+                "as it follows positive= and not favorable=. For the others, say "
+                f"positive={quoted(favorable)}."
+            )
+        )
+    return Standard(found, limit, rule, rate, reference, favorable)
 
 
 def _favoured(

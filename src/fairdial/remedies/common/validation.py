@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fairdial.errors import InputError
 from fairdial.fairness.decisions import Rule
 from fairdial.fairness.losses import row_losses, standard_error
 from fairdial.fairness.unfairness import Unfairness
@@ -19,16 +20,18 @@ from fairdial.remedies.common.standard import Standard
 from fairdial.remedies.common.training import Training
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target, require_finite
+from fairdial.stats.estimates import Moments
 from fairdial.stats.folds import assign_folds, splits
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import count_people, weight_per_person
+from fairdial.stats.weights import Weights
 
 _ENOUGH_ROWS = 40_000
 _LOW_RATE = 0.25
 """The rate at which a ratio is taken as a gap, to tell how many rows it needs."""
 _FEW = 0.02
 """A model that selects a smaller share, or all but that, meets nearly any limit for nothing."""
-_OFF, _FAR_OFF = 0.02, 0.05
+OFF, _FAR_OFF = 0.02, 0.05
 """From the share that is to be kept: worth a warning, and too far. Ties may leave no nearer cut."""
 T = TypeVar("T")
 
@@ -56,6 +59,9 @@ class Validation:
     """The columns that the estimator does without."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.estimator, type):
+            name = self.estimator.__name__
+            raise InputError(f"estimator={name} is a class. Give an instance: {name}().")
         standard = self.standard
         self.criterion, self.limit, self.rule = standard.criterion, standard.limit, standard.rule
         self.share = rate if isinstance(rate := standard.selection_rate, float) else None
@@ -159,7 +165,11 @@ class Validation:
         least = self.min_group_size * len(self.measured) / self.n_rows
         objection = self.misplaced_threshold or self.unfairness.objection(decisions, least)
         return Judged(
-            contrasts, self.limit, rule.threshold, selected, objection or self._off_share(selected)
+            contrasts,
+            self.limit,
+            rule.threshold,
+            selected,
+            objection or self._off_share(selected) or self._unsteady(decisions),
         )
 
     @property
@@ -183,9 +193,31 @@ class Validation:
             return None
         return f"tied scores let the model select {selected:.1%}, and not {self.share:.1%}"
 
+    def _unsteady(self, decisions: Array | None) -> str | None:
+        """The objection if the folds' models select such different shares as only ties explain."""
+        selected, target = self.rule.selected(decisions), self.unfairness.target
+        if self.share is None or selected is None:
+            return None
+        folds = self.once(
+            "fold",
+            lambda: self.in_order(
+                np.full((len(test), 1), k) for k, (_, test) in enumerate(self.folds)
+            )[:, 0],
+        )
+        shares = Moments.of(1.0 * selected, folds, len(self.folds), Weights.of(None, target.weight))
+        if np.ptp(shares.mean) <= 2 * _FAR_OFF:
+            return None
+        people = shares.size.min() / (len(selected) * weight_per_person(target) / target.total)
+        if np.ptp(shares.mean) <= 2 * _FAR_OFF + 3 / np.sqrt(people):
+            return None
+        return (
+            f"its scores are tied at the cut, so that the folds' models select from "
+            f"{shares.mean.min():.0%} to {shares.mean.max():.0%}"
+        )
+
     def share_notes(self, selected: float) -> list[str]:
         """On the share that a model selects."""
-        if self.share is not None and abs(selected - self.share) > _OFF:
+        if self.share is not None and abs(selected - self.share) > OFF:
             asked = f"{selected:.1%}, and not {self.share:.1%}"
             return [warning(f"no cut divides tied scores, so the model selects {asked}.")]
         if self.share is None and abs(selected - self.baseline_share) > 0:

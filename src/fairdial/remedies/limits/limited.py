@@ -16,8 +16,9 @@ from fairdial.notes import warning
 from fairdial.remedies.common.base import Classifier, Remedy, check_jobs, parameters, seed_of
 from fairdial.remedies.common.candidate import Judged
 from fairdial.remedies.common.standard import SelectionRate, read_limit, read_standard
+from fairdial.remedies.common.ties import recut
 from fairdial.remedies.common.training import Training
-from fairdial.remedies.common.validation import Validation
+from fairdial.remedies.common.validation import OFF, Validation
 from fairdial.remedies.limits.fits import Trial, check_steerable
 from fairdial.remedies.limits.outcome_fits import Learner, OutcomeFits
 from fairdial.remedies.user_estimator import needs
@@ -32,7 +33,7 @@ from fairdial.tables.table import Table
 USUAL_LIMIT = 0.05
 SAVED = (
     "multipliers_ shift_ unfairness_ supported_limit_ ratio_ supported_ratio_ limit_met_ "
-    "selection_rate_ own_threshold_ learner_ n_coded_"
+    "selection_rate_ learner_ n_coded_"
 )
 """For `Method.saved`."""
 
@@ -207,18 +208,25 @@ class Limited(Remedy):
         limit, judged = self._limit(), None if trial is None else trial.judged
         if trial is not None:
             self._report(validation, training, trial)
+        self.features_ = self._keep(validation, training, trial)
+        training.notes.extend(OutcomeFits.of(validation).notes)
+        if trial is not None:
+            self.selection_rate_ = recut(
+                self, validation, trial.scores, trial.judged, training.notes
+            )
+            if abs(self.selection_rate_ - trial.judged.selected) > OFF:
+                judged = replace(
+                    trial.judged, objection="the final model's tied scores allow no such cut"
+                )
         self.limit_met_ = not limit or (judged is not None and judged.meets(limit))
         if not self.limit_met_:
             message = f"he {limit} is not met: {_why_not(judged, limit)}."
             training.notes.append(warning(f"t{message}"))
             warnings.warn(f"T{message}", LimitWarning, stacklevel=5)
-        features = self._keep(validation, training, trial)
-        training.notes.extend(OutcomeFits.of(validation).notes)
-        return features
+        return self.features_
 
     def _report(self, validation: Validation, training: Training, trial: Trial) -> None:
         judged, limit = trial.judged, self._limit()
-        self.selection_rate_ = judged.selected
         if validation.share is not None and judged.threshold != self._rule().threshold:
             self.own_threshold_ = judged.threshold
         training.notes.extend(validation.share_notes(judged.selected))
@@ -267,9 +275,9 @@ def _why_not(judged: Judged | None, limit: Limit) -> str:
     if judged is None or not judged.contrasts.pairs.size:
         return "no groups are large enough to steer by, so no remedy acts"
     if limit.gap is not None and (limit.ratio is None or judged.supported > limit.gap):
-        return judged.objection or f"the smallest that these rows support is {judged.supported:.3g}"
+        return judged.objection or f"the nearest model found supports {judged.supported:.3g}"
     ratio = rounded_down(judged.supported_ratio)
-    return judged.objection or f"the largest ratio that these rows support is {ratio:g}"
+    return judged.objection or f"the nearest model found supports a ratio of {ratio:g}"
 
 
 @parameters

@@ -41,6 +41,9 @@ def check_positions(
         same = plain and all(k < len(counted) and given[k] == counted[k] for k in places)
         # One value for each column that is given leaves no doubt, unless X has as many.
         as_given = length == len(given) and length not in (len(counted), n_in_table)
+        short = name in _MONOTONE and length is not None and length < len(given)
+        if short and needs.is_from(list(needs.steps(estimator))[-1], "lightgbm"):
+            same = False
         if (same and (length or 0) <= len(counted)) or (plain and as_given):
             continue
         spread = [x.feature.name for x in inputs if x.form == "indicators"]

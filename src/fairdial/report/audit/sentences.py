@@ -138,6 +138,8 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
         below = [fmt.name(group) for group in impact["group"][impact["below_four_fifths"]]]
         if below:
             found.append(f"{lead}the impact ratio is below four fifths for {fmt.series(below)}.")
+            if own_standard(audit, attribute):
+                found[-1] += " That compares with the highest group."
         else:
             found.append(f"{lead}no impact ratio is below four fifths.")
         if n_excluded := (

@@ -85,7 +85,7 @@ def _opening(result: Tradeoff) -> list[str]:
         f"{who}: {_lower(sentence)}"
         for metric in [m for m in steered if m in first.metrics] or first.headlines[:1]
         for who, part in parts.items()
-        if (sentence := audit_sentences.comparison(part, metric, ranges=False))
+        if (sentence := audit_sentences.comparison(part, metric))
     ]
     if result.chosen is None:
         found.insert(0, result.reason)
@@ -153,6 +153,9 @@ def _change(result: Tradeoff) -> str:
         f"went from {moved}, and the {scales.loss_name} from {scales.loss(before['loss'])} to "
         f"{scales.loss(after['loss'])}."
     )
+    ranking = [where(x.overall, metric="auc")["value"] for x in (result.before, result.after) if x]
+    if result.settings["loss"] != "auc" and all(len(each) == 1 for each in ranking):
+        text += f" AUC went from {' to '.join(fmt.decimal(each.item()) for each in ranking)}."
     if math.isnan(after["selected"]):
         return text
     shares = (fmt.percent(x["selected"]) for x in (before, after))

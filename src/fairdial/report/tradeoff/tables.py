@@ -181,6 +181,6 @@ def held_out_table(result: Tradeoff) -> Table:
     ]
     remark = (
         f"Here the {scales.ratio_name if scales.by_ratio else scales.unfairness_name} is over the "
-        "groups that were large enough to steer the search; the audits cover every group."
+        "groups that are large enough to steer by; the audits cover every group."
     )
     return Table("On the set-aside rows", [Column("Model", words=True), *columns], rows, [remark])

@@ -1,0 +1,69 @@
+"""A cut that was taken out of fold, on a final model whose scores are few.
+
+Each fold's model gives equal rows a slightly different score, so a cut can divide rows that the
+final model ties.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairdial.notes import warning
+from fairdial.remedies.common.candidate import Judged
+from fairdial.remedies.common.validation import OFF, Validation
+from fairdial.stats.arrays import Array, quantiles
+from fairdial.tables.table import Table
+
+_ROWS = 10_000
+_ALIKE = 0.95
+"""From this correlation with its scores out of fold, a model's scores on its own rows will do."""
+
+
+def recut(
+    model: Any, validation: Validation, scores: Array, judged: Judged, notes: list[str]
+) -> float:
+    """Move a fitted model's cut to the nearer side of a tie, and give the share that it selects.
+
+    `scores` are out of fold. If no cut gives the share that was judged, the `notes` say so.
+    """
+    if validation.share is None:
+        return judged.selected
+    some = np.arange(0, len(scores), max(len(scores) // _ROWS, 1))
+    training, rows = validation.training, validation.measured[some]
+    columns = (training.table.column(x.name, "feature") for x in model.features_)
+    raw = {series.name: series.array[training.table_rows(rows)] for series in columns}
+    table = Table(pd.DataFrame(raw, index=range(len(rows))))
+    own = validation.rule.scores(model._scores(table, model._encode(table)))[:, 0]
+    weight, rule = (
+        training.target.take(rows).weight,
+        replace(validation.rule, threshold=model.threshold_),
+    )
+
+    def share(values: Array, cut: float) -> float:
+        return float(np.average((values >= cut) != rule.flipped, weights=weight))
+
+    wanted = share(scores[some, 0], judged.threshold)
+    edge = quantiles(own, wanted if rule.flipped else 1 - wanted, weight)
+    between = own[(own >= min(edge, rule.threshold)) & (own <= max(edge, rule.threshold))]
+    tied = np.unique(between, return_counts=True)[1].max(initial=0) / len(own)
+    off = abs(share(own, rule.threshold) - wanted)
+    if off <= OFF or tied < off / 2 or _overfits(own, scores[some, 0], tied):
+        return judged.selected
+    model.own_threshold_ = min(rule.at_share(own, wanted, weight).threshold, 1.0)
+    reached = share(own, model.own_threshold_)
+    if abs(reached - wanted) > OFF:
+        notes.append(
+            warning(
+                f"the model's scores are tied at its cut, so it selects {reached:.1%}. Its figures "
+                f"out of fold are for {judged.selected:.1%}, and do not hold for it. Give it more "
+                "columns, or ask for a share that it can select."
+            )
+        )
+    return reached
+
+
+def _overfits(own: Array, out_of_fold: Array, tied: float) -> bool:
+    """A model that ties most of its rows has little to overfit with."""
+    return tied < 0.5 and np.corrcoef(own, out_of_fold)[0, 1] < _ALIKE
