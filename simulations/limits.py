@@ -1,6 +1,6 @@
 """How often a model that claims to meet its limit does so in the whole population.
 
-python -m simulations.limits [--repeats 60] [adjusted | retrained | search | default ...]
+python -m simulations.limits [--repeats 50] [adjusted | retrained | search | default ...]
 
 `search` tries adjustment, retraining and ridge, and `default` every method.
 """
@@ -17,7 +17,8 @@ from joblib import Parallel, delayed
 
 import fairdial as fd
 
-POPULATION = 100_000
+POPULATION = 400_000
+"""Its own chance, an eighth of a sample's, is common to all the repeats."""
 KINDS = {"adjusted": fd.AdjustedClassifier, "retrained": fd.RetrainedClassifier}
 METHODS = {"search": ["adjusted", "retrained", "ridge"], "default": None}
 
@@ -61,8 +62,9 @@ def draw(n, groups, seed):
 
 
 @cache
-def population(groups):
-    return draw(POPULATION, groups, 10**6)
+def population(groups, size):
+    people = draw(size, groups, 10**6)
+    return people.astype(dict.fromkeys(people.select_dtypes(exclude="number"), "category"))
 
 
 def revisited(people, visits, seed):
@@ -87,9 +89,8 @@ def fitted(case, seed):
     return model if model.limit_met_ else None
 
 
-def truth(case, model):
+def truth(case, model, people):
     """In the population: the limited figure, whether it is within the limit, and the share."""
-    people = population(case.groups)
     score = model.predict_proba(people)[:, 1]
     if case.criterion == "s_correlation":
         figure = fd.s_correlation(score, people["race"]).abs().max()
@@ -104,10 +105,12 @@ def truth(case, model):
     return figure, met, np.mean(score >= model.threshold_)
 
 
-def repeat(case, repeats):
+def repeat(case, repeats, size=POPULATION):
     """The shares of repeats with a model, and of models that meet the limit; and their means."""
     models = (fitted(case, seed) for seed in range(repeats))
-    found = [truth(case, model) for model in models if model is not None]
+    found = [
+        truth(case, model, population(case.groups, size)) for model in models if model is not None
+    ]
     figure, met, share = np.reshape(found, (-1, 3)).T
     found = pd.DataFrame({"met": met, "figure": figure, "share": share})
     return {"claimed": len(found) / repeats, **found.mean(), "share sd": found["share"].std()}
@@ -115,7 +118,7 @@ def repeat(case, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=60)
+    parser.add_argument("--repeats", type=int, default=50)
     parser.add_argument("remedies", nargs="*")
     arguments = parser.parse_args()
     cases = [case for case in CASES if case.remedy in (arguments.remedies or [case.remedy])]

@@ -36,7 +36,9 @@ def test_a_real_gap_is_found():
 @pytest.mark.parametrize("remedy", ["adjusted", "retrained", "search"])
 def test_a_limit_holds_about_as_often_as_confidence_says(remedy):
     sure, even = (
-        limits.repeat(limits.Case(remedy, 2, min_ratio=0.87, confidence=x, people=3000), 12)
+        limits.repeat(
+            limits.Case(remedy, 2, min_ratio=0.87, confidence=x, people=3000), 12, 100_000
+        )
         for x in (0.9, 0.5)
     )
     assert sure["claimed"] == even["claimed"] == 1

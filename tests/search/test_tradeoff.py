@@ -121,7 +121,7 @@ def test_an_unreachable_limit_chooses_nothing_and_says_why(loans):
     found = search(loans, limit=0.005, **options)
     assert (found.chosen, found.model, found.after) == (None, None, None)
     smallest, group = re.search(
-        r'support is ([\d.]+), set by the group "(\w)"', found.reason
+        r'supports a limit of ([\d.]+), set by the group "(\w)"', found.reason
     ).groups()
     assert group in "BC"
     assert search(loans, limit=float(smallest), **options).chosen["supported_limit"] <= float(
