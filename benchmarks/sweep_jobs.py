@@ -10,7 +10,8 @@ import fairdial as fd
 from fairdial.remedies.methods import estimator_methods
 from fairdial.report.tables import write_tables
 
-OPTIONS = {"forest": {"n_estimators": 50}, "adjusted": {"min_group_size": 5, "limit": 0.1}}
+LIMITED = {"min_group_size": 5, "limit": 0.1}
+OPTIONS = {"forest": {"n_estimators": 50}, "adjusted": LIMITED, "retrained": LIMITED}
 MOST_NEIGHBORS = 100_000
 _LAUNCHER = """
 import resource, subprocess, sys, time

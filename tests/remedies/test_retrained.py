@@ -82,7 +82,7 @@ def test_each_kind_of_estimator_meets_the_ratio_and_serves_without_fairdial(futu
         assert model.limit_met_, name
         assert model.multipliers_.any(), name
         assert rates.min() / rates.max() > 0.83, name
-        assert np.mean(model.predict(future) == "Yes") == pytest.approx(0.6, abs=0.03), name
+        assert np.mean(model.predict(future) == "Yes") == pytest.approx(0.6, abs=0.025), name
         own = model.estimator_ if name in ("pipeline", "catboost") else model.estimator_[-1]
         assert type(own) is type(estimator)
         assert repr(own.get_params()) == repr(estimator.get_params()), name

@@ -25,7 +25,7 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
 from fairdial.stats.scaling import standardising
 
-_CELLS_FOR_A_THREAD, _MOST_THREADS = 250_000, 8
+_CELLS_FOR_A_THREAD, _MOST_THREADS = 180_000, 8
 """Threads wait for each other at every split, which only so much work repays."""
 _MOST_ASLEEP = 0.2
 """A thread that sleeps a larger share of the time waits for one that has no core of its own."""

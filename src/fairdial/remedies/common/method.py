@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from fairdial.learners.linear.design import suitable_threads
 from fairdial.remedies.common.base import Remedy
 from fairdial.remedies.common.candidate import Candidate, Settings
-from fairdial.remedies.common.ties import recut
+from fairdial.remedies.common.final_cut import recut
 from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array

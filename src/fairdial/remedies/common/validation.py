@@ -100,7 +100,12 @@ class Validation:
         target, rng = self.rule.target(self.training.target), np.random.default_rng(self.seed)
         strata = [*(attribute.codes for attribute in self.attributes), target.values]
         every = splits(assign_folds(strata, self.cv, rng, target.person))
-        return list(islice(every, math.ceil(self.cv * min(self._share_needed(target), 1))))
+        folds = list(islice(every, math.ceil(self.cv * min(self._share_needed(target), 1))))
+        if not all(len(train) for train, _ in folds):
+            raise InputError(
+                "X has 1 sample, or one person's rows, so none can be held out. Give more."
+            )
+        return folds
 
     def _share_needed(self, target: Target) -> float:
         """Of the rows: enough to compare losses, and for errors of an eighth of the limit."""

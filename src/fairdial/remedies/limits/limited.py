@@ -15,8 +15,8 @@ from fairdial.fairness.limits import Limit
 from fairdial.notes import warning
 from fairdial.remedies.common.base import Classifier, Remedy, check_jobs, parameters, seed_of
 from fairdial.remedies.common.candidate import Judged
+from fairdial.remedies.common.final_cut import recut
 from fairdial.remedies.common.standard import SelectionRate, read_limit, read_standard
-from fairdial.remedies.common.ties import recut
 from fairdial.remedies.common.training import Training
 from fairdial.remedies.common.validation import OFF, Validation
 from fairdial.remedies.limits.fits import Trial, check_steerable

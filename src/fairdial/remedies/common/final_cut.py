@@ -1,7 +1,7 @@
-"""A cut that was taken out of fold, on a final model whose scores are few.
+"""A cut that was taken out of fold, carried over to the final model.
 
 Each fold's model gives equal rows a slightly different score, so a cut can divide rows that the
-final model ties.
+final model ties. And a model of more rows may score everyone a little higher, or lower.
 """
 
 from dataclasses import replace
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from fairdial.notes import warning
 from fairdial.remedies.common.candidate import Judged
@@ -17,14 +18,15 @@ from fairdial.stats.arrays import Array, quantiles
 from fairdial.tables.table import Table
 
 _ROWS = 10_000
-_ALIKE = 0.95
+_DRIFT = 0.015
+_ALIKE = 0.9
 """From this correlation with its scores out of fold, a model's scores on its own rows will do."""
 
 
 def recut(
     model: Any, validation: Validation, scores: Array, judged: Judged, notes: list[str]
 ) -> float:
-    """Move a fitted model's cut to the nearer side of a tie, and give the share that it selects.
+    """Move a fitted model's cut if it clearly misses the share. Gives the share selected.
 
     `scores` are out of fold. If no cut gives the share that was judged, the `notes` say so.
     """
@@ -49,8 +51,12 @@ def recut(
     between = own[(own >= min(edge, rule.threshold)) & (own <= max(edge, rule.threshold))]
     tied = np.unique(between, return_counts=True)[1].max(initial=0) / len(own)
     off = abs(share(own, rule.threshold) - wanted)
-    if off <= OFF or tied < off / 2 or _overfits(own, scores[some, 0], tied):
+    # A model that ties most of its rows has little to overfit with.
+    if off <= _DRIFT + (0 if tied >= 0.5 else _overfitting(own, scores[some, 0], wanted)):
         return judged.selected
+    as_given = judged.threshold == validation.rule.threshold and not judged.contrasts.tuned
+    if as_given and validation.standard.selection_rate is None and tied < off / 2:
+        return judged.selected  # here the user's own threshold sets the share
     model.own_threshold_ = min(rule.at_share(own, wanted, weight).threshold, 1.0)
     reached = share(own, model.own_threshold_)
     if abs(reached - wanted) > OFF:
@@ -64,6 +70,9 @@ def recut(
     return reached
 
 
-def _overfits(own: Array, out_of_fold: Array, tied: float) -> bool:
-    """A model that ties most of its rows has little to overfit with."""
-    return tied < 0.5 and np.corrcoef(own, out_of_fold)[0, 1] < _ALIKE
+def _overfitting(own: Array, out_of_fold: Array, share: float) -> float:
+    """How far a share may be off on a model's own rows, as its scores spread wider there."""
+    if not (np.ptp(own) and np.ptp(out_of_fold)):
+        return 0.0
+    alike, z = np.corrcoef(own, out_of_fold)[0, 1], special.ndtri(np.clip(share, 1e-6, 1 - 1e-6))
+    return float(abs(special.ndtr(z * alike) - share)) if alike >= _ALIKE else np.inf
