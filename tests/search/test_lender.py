@@ -148,6 +148,14 @@ def test_a_limit_that_fails_on_the_test_rows_is_missed():
     assert search(methods="ridge", min_ratio=None, reference=None).status is None
 
 
+@pytest.mark.filterwarnings("ignore:.*debt_ratio")
+def test_test_rows_on_another_scale_are_warned_of():
+    found = search(
+        loans(900, 1).assign(debt_ratio=lambda x: 100 * x["debt_ratio"]), methods="ridge"
+    )
+    assert found.notes[0].startswith('Warning: in the test table: "debt_ratio"')
+
+
 def test_test_rows_that_the_search_saw_are_warned_of():
     assert (
         "100% of the test rows are also in data"

@@ -40,7 +40,10 @@ def tradeoff(arguments: Arguments) -> None:
     with showing_progress():
         data = arguments.read(file)
         if arguments["test"] is not None:
-            arguments.left["test"] = arguments.read(replace(file, path=arguments["test"]))
+            try:
+                arguments.left["test"] = arguments.read(replace(file, path=arguments["test"]))
+            except InputError as error:
+                raise InputError(f"In the test table: {error}") from error
         arguments.load_estimators()
         from fairdial.search.tradeoff import tradeoff as search
 

@@ -10,9 +10,11 @@ from fairdial.errors import InputError, listing
 from fairdial.notes import Note, ordered_notes, warning
 from fairdial.remedies.common.training import Training
 from fairdial.search.parts import Part, Roles, read_part
+from fairdial.stats.columns import Columns
 from fairdial.tables.encoder import encode
 from fairdial.tables.group_coding import regrouped
 from fairdial.tables.labels import as_labels, positions
+from fairdial.tables.shift import DOUBTFUL, Shift
 from fairdial.tables.table import Table, as_list, is_name, matching_names
 from fairdial.tables.values import cell_error
 
@@ -41,7 +43,10 @@ def read_test(
     declared, found = [own[name] for name in training.categorical if name in own], list(test.notes)
     part = read_part(test, roles, declared, bool(training.classes), found, blanks=True)[0]
     frame = part.frame.rename(columns={new: old for old, new in own.items()})
-    notes += [*map(_of_test, ordered_notes(found)), *_overlap_notes(training, frame)]
+    coded, shift = encode(Table(frame), training.features), Shift(training.features)
+    shift.add(Table(frame), coded)
+    found += [warning(x.text) if x.level >= DOUBTFUL else x.text for x in shift.findings()]
+    notes += [*map(_of_test, ordered_notes(found)), *_overlap_notes(training.columns, coded)]
     return replace(
         part,
         frame=frame,
@@ -66,14 +71,13 @@ def _respelt(outcome: pd.Series, classes: list[Any]) -> pd.Series:
     return pd.Series(spelt.remove_unused_categories(), name=outcome.name)
 
 
-def _overlap_notes(training: Training, test: pd.DataFrame) -> list[str]:
+def _overlap_notes(search: Columns, test: Columns) -> list[str]:
     """A warning, if the test rows repeat the search's far more than those repeat each other."""
-    if not len(training.columns):
+    if not len(search):
         return []
-    coded = training.columns, encode(Table(test), training.features)
     own, new = (
         pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(x.arrays))), index=False)
-        for x in coded
+        for x in (search, test)
     )
     shared = new.isin(own).mean()
     if shared <= own.duplicated(keep=False).mean() + _MOST_SHARED:
