@@ -212,7 +212,7 @@ def search():
         1,
         partial(fd.tradeoff, compas, **COMPAS),
         Side(partial(for_scikit_learn.forest, matrix, compas["two_year_recid"], 500), 3),
-        lambda ours, _: ours.candidates["method"].nunique() == 7 and ours.model is not None,
+        lambda ours, _: ours.candidates["method"].nunique() == 9 and ours.model is not None,
         repeats=3,
     )
 
