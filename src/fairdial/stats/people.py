@@ -24,6 +24,10 @@ def weight_per_person(target: Target) -> float:
     return target.total / count_people(np.zeros(len(target.values), np.intp), 1, target)[0]
 
 
+def rows_per_person(target: Target) -> float:
+    return len(target.values) * weight_per_person(target) / target.total
+
+
 def crossed(person: Array, codes: Array) -> Array:
     """A number for each pair of a person and a code."""
     return pd.factorize(person * (int(codes.max()) + 1) + codes)[0]

@@ -44,7 +44,8 @@ def recut(
     )
 
     def share(values: Array, cut: float) -> float:
-        return float(np.average((values >= cut) != rule.flipped, weights=weight))
+        decisions = replace(rule, threshold=cut).decide(values[:, None], 2)
+        return float(np.average(np.asarray(rule.selected(decisions)), weights=weight))
 
     wanted = share(scores[some, 0], judged.threshold)
     edge = quantiles(own, wanted if rule.flipped else 1 - wanted, weight)

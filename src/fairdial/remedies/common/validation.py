@@ -23,7 +23,7 @@ from fairdial.stats.columns import Target, require_finite
 from fairdial.stats.estimates import Moments
 from fairdial.stats.folds import assign_folds, splits
 from fairdial.stats.groups import Grouping
-from fairdial.stats.people import count_people, weight_per_person
+from fairdial.stats.people import count_people, rows_per_person, weight_per_person
 from fairdial.stats.weights import Weights
 
 _ENOUGH_ROWS = 40_000
@@ -212,7 +212,7 @@ class Validation:
         shares = Moments.of(1.0 * selected, folds, len(self.folds), Weights.of(None, target.weight))
         if np.ptp(shares.mean) <= 2 * _FAR_OFF:
             return None
-        people = shares.size.min() / (len(selected) * weight_per_person(target) / target.total)
+        people = shares.size.min() / rows_per_person(target)
         if np.ptp(shares.mean) <= 2 * _FAR_OFF + 3 / np.sqrt(people):
             return None
         return (

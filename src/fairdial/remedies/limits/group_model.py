@@ -14,7 +14,7 @@ from fairdial.remedies.common.validation import Validation
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.columns import Columns, class_shares
 from fairdial.stats.groups import Grouping
-from fairdial.stats.people import weight_per_person
+from fairdial.stats.people import rows_per_person
 from fairdial.tables.group_coding import GroupCoding
 from fairdial.tables.table import Table
 from fairdial.tables.values import cell_error
@@ -107,7 +107,7 @@ class GroupFits:
         self._shares, groups = _shares(validation, attribute), _steering_codes(attribute)
         target = validation.rule.target(validation.training.target)
         smallest = attribute.sum()[attribute.steering].min() / len(groups)
-        rows_each = len(groups) * weight_per_person(target) / target.total
+        rows_each = rows_per_person(target)
         wanted = max(
             _ENOUGH_ROWS * rows_each, _ENOUGH_MEMBERS * rows_each / smallest, len(groups) / 10
         )
