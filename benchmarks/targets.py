@@ -70,6 +70,35 @@ def audits():
         )
 
 
+def designs():
+    table, rng = tables.generated(1_000_000, 10), np.random.default_rng(0)
+    shares = rng.dirichlet(np.full(6, 0.3), len(table))
+    table = table.assign(
+        job=rng.integers(100, size=len(table)),
+        person=rng.integers(200_000, size=len(table)),
+        **{f"p{k}": shares[:, k] for k in range(6)},
+    )
+    audit = partial(fd.audit, table, sensitive="group", outcome="outcome")
+    cases = {
+        "by 100 segments": {"by": "job"},
+        "with person": {"person": "person"},
+        "with six probabilities": {
+            "sensitive": fd.GroupProbabilities({k: f"p{k}" for k in range(6)})
+        },
+    }
+    for name, arguments in cases.items():
+        yield Job(
+            f"audit of 1M decisions {name}",
+            "four plain audits of scores",
+            1,
+            partial(audit, prediction="decision", **arguments),
+            Side(partial(audit, score="score"), 4),
+            lambda ours, theirs: np.allclose(
+                *(x.overall.set_index("metric")["value"][["tpr", "fpr"]] for x in (ours, theirs))
+            ),
+        )
+
+
 def _forest_jobs(name, X, y, trees, n_fit):
     """Fits are compared on all the rows of `n_fit`, and their accuracy on a split of the table."""
     matrix, cut = for_scikit_learn.coded(X), len(y) * 4 // 5
@@ -247,7 +276,8 @@ def startup():
 
 
 GROUPS = {
-    jobs.__name__: jobs for jobs in (tau, audits, forests, neighbors, fair_ridge, search, startup)
+    jobs.__name__: jobs
+    for jobs in (tau, audits, designs, forests, neighbors, fair_ridge, search, startup)
 }
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from simulations import intervals, limits
+from simulations import designs, intervals, limits
 
 
 def split(covered):
@@ -31,6 +31,18 @@ def test_false_alarms():
 def test_a_real_gap_is_found():
     # Beyond the tolerance of 0.05, 80% power takes about 2.8 standard errors of 0.021.
     assert intervals.detectable_gap(1000, 0.3, repeats=60) == pytest.approx(0.11, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "repeats"),
+    [("given, a price sheet", 40), ("segments", 4), ("person", 30), ("probabilities, by both", 20)],
+)
+def test_designs_cover_the_truth_and_tell_a_gap_from_none(name, repeats, monkeypatch):
+    monkeypatch.setattr(designs, "POPULATION", 300_000)
+    design = designs.DESIGNS[name]
+    assert 0.9 <= designs.covered(design, repeats)["held"].mean() < 1
+    assert designs.alarms(design, 0, 4)["any"] == 0
+    assert designs.alarms(design, design.most, 2)["criterion"] == 1
 
 
 @pytest.mark.parametrize("remedy", ["adjusted", "retrained", "search"])

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from fairdial.search.refitting import best_within as best_within
     from fairdial.search.scorers import make_scorer as make_scorer
     from fairdial.search.tradeoff import tradeoff as tradeoff
+    from fairdial.tables.probabilities import GroupProbabilities as GroupProbabilities
 
 
 # Names load on first use, so that `import fairdial` costs nothing.
@@ -67,6 +68,7 @@ _MODULES = {
     "search.scorers": ["make_scorer"],
     "search.tradeoff": ["tradeoff"],
     "files.reader": ["read_table"],
+    "tables.probabilities": ["GroupProbabilities"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = ["datasets"]

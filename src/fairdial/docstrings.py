@@ -19,6 +19,7 @@ class _Shared:
         A pandas, polars or Arrow table.
     sensitive : column or list of columns
         The sensitive attribute, or several. A column is a name in `data`, or the values themselves.
+        An attribute may also be `GroupProbabilities`.
     outcome : column
         What really happened.
     task : {"binary", "multiclass", "regression"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-Code = Literal["", "reversed_scores", "undefined_rate"]
+Code = Literal["", "reversed_scores", "undefined_rate", "finding"]
 """What a note is about, for those that the code has to tell apart."""
 _WARNING = "Warning: "
 

@@ -212,12 +212,11 @@ def test_roc_and_calibration(people, weight, frame):
         curve.set_index("threshold").loc[cuts, ["fpr", "tpr"]].T, [fpr, tpr], atol=1e-12
     )
 
-    people["score"] = people["score"].clip(0, 0.99) + 0.001  # off the bins' edges
-    part = people[people["group"] == "b"]
-    found = binary(frame(people)).calibration.query("group == 'b'")
-    assert_allclose(
-        found[["value", "score"]].T, calibration_curve(part["outcome"], part["score"], n_bins=10)
-    )
+    people["score"] += np.linspace(0, 1e-4, len(people)) * np.where(people["score"] > 0.5, -1, 1)
+    part = people[people["group"] == "b"][:100]
+    found = binary(frame(part)).calibration
+    expected = calibration_curve(part["outcome"], part["score"], n_bins=10, strategy="quantile")
+    assert_allclose(found[["value", "score"]].T, expected)
 
 
 def test_curves_of_many_scores_are_exact_at_their_thresholds(people):

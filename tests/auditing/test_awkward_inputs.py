@@ -75,7 +75,7 @@ def test_a_figure_uses_the_rows_that_have_what_it_needs(people, frame):
     a, b = people.index[people["s"] == "a"], people.index[people["s"] == "b"]
     holed.loc[a[:2], "y"], holed.loc[b[:3], "score"] = np.nan, np.nan
     audit = run(frame(holed))
-    plain = ["count", "selection_rate", "s_correlation"]
+    plain = ["count", "selection_rate", "s_correlation", "smd"]
     figures, complete = audit.by_group(), run(holed.dropna()).by_group()
     assert figures.drop(columns=plain).equals(complete.drop(columns=plain))
     assert figures[plain].equals(run(people.drop(b[:3])).by_group(*plain))
@@ -154,7 +154,7 @@ def test_probabilities_as_prediction_point_to_score(people):
 
 def test_scores_outside_the_unit_interval_are_never_cut_by_default(people):
     audit = run(people.assign(score=300 + 550 * people["score"]))
-    assert set(audit.metrics["metric"]) == {"count", "base_rate", "auc", "s_correlation"}
+    assert set(audit.metrics["metric"]) == {"count", "base_rate", "auc", "s_correlation", "smd"}
     assert any("need a threshold" in note for note in audit.notes)
     with pytest.raises(fd.InputError, match="threshold="):
         audit.passes("demographic_parity")

@@ -58,7 +58,13 @@ def test_berkeley(table, frame):
     assert found["difference"]["conditional_selection_rate"] == pytest.approx(0.018425196, abs=1e-9)
     assert found["p_value"]["conditional_selection_rate"] == pytest.approx(0.2169237, abs=1e-7)
     assert not audit.passes("demographic_parity")
-    assert audit.passes("conditional_parity")
+    # Department A admitted 89 of 108 women, and 512 of 825 men.
+    assert not audit.passes("conditional_parity")
+    assert any('"department" is "A", "Female" is 20.3 points above' in x for x in audit.notes)
+    flagged = audit.strata[audit.strata["disparity"]]
+    assert flagged["stratum"].tolist() == ["A", "A"]
+    assert_allclose(flagged["value"], [89 / 108, 512 / 825])
+    assert "department is A" in " ".join(repr(audit).split())
 
 
 def test_four_fifths_rule(frame):

@@ -160,14 +160,18 @@ def saved_names(folder):
     return list(json.loads((SAVED / folder / "expected.json").read_text()))
 
 
-def test_the_latest_format_has_a_file_of_every_estimator():
+def test_there_is_a_file_of_every_estimator_as_it_is_stored_now():
     kinds = [kind for x in estimator_methods().values() for kind in (x.classifier, x.regressor)]
     assert set(saved_names("format-3")) == {kind.__name__ for kind in kinds}
 
 
 @pytest.mark.parametrize(
     ("folder", "name"),
-    [(x, name) for x in ("format-1", "format-2", "format-3") for name in saved_names(x)],
+    [
+        (x, name)
+        for x in sorted(folder.name for folder in SAVED.iterdir())
+        for name in saved_names(x)
+    ],
 )
 def test_files_of_every_released_format_still_open(folder, name, output):
     """The files were fitted on simulated loans. Never write them again."""

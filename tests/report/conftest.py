@@ -49,6 +49,8 @@ def _audits(people):
     scored = {"outcome": "repaid", "score": "score"}
     by_class = {label: (people["guess"] == label) * 0.8 + 0.1 for label in ("low", "top")}
     gaps = people.assign(region=people["region"].mask(people.index < 30))
+    dated = people.assign(date=pd.date_range("2026-01-01", periods=len(people), freq="5h"))
+    estimated = fd.GroupProbabilities({"$north$": 0.1 + 0.8 * (people["region"] == "north")})
     return {
         "scores": audit(**scored),
         "decisions": audit(outcome="repaid", prediction="approved", given="sex"),
@@ -73,6 +75,9 @@ def _audits(people):
         "one group": audit(people[people.region == "west"], **scored),
         "one row": audit(people[:1], outcome="repaid", prediction="approved"),
         "no known group": audit(people.assign(region=None), **scored),
+        "jobs": audit(prediction="approved", favorable="Yes", by="hostile", given="age"),
+        "months": audit(dated, **scored, by="date", period="month", person=people.index // 3),
+        "estimated": audit(**scored, sensitive=[estimated, "sex"], favorable="Yes"),
         "hostile": audit(**scored, sensitive="hostile", favorable="Yes"),
     }
 
@@ -110,7 +115,7 @@ def example(people):
         *("scores", "decisions", "decisions alone", "decisions and scores", "scores alone"),
         *("ranking", "lower", "weights", "two attributes", "continuous", "regression"),
         *("predictions alone", "multiclass", "classes alone", "nobody selected", "no positives"),
-        *("one group", "one row", "no known group", "hostile"),
+        *("one group", "one row", "no known group", "hostile", "jobs", "months", "estimated"),
         *("proxies", "continuous proxies", "hostile proxies", "path", "multiclass path"),
         *("trade-off", "unmet limit", "regression trade-off"),
     ]

@@ -26,9 +26,8 @@ def test_scorers_give_the_audits_figures(outcome):
         given="browser",
         min_group_size=30,
     )
-    assert len(audit.criteria) == (
-        3 if outcome == "income" else len(CRITERIA) - 1
-    )  # S-correlation has no row
+    # S-correlation has no row, and calibration needs scores.
+    assert len(audit.criteria) == (3 if outcome == "income" else len(CRITERIA) - 2)
     for row in audit.criteria.itertuples():
         given = "browser" if row.criterion == "conditional_parity" else None
         assert fd.make_scorer(row.criterion, sensitive="race", given=given)(

@@ -57,6 +57,10 @@ def people():
             "guess": rng.choice(["x", "y", "z"], N),
             "w": rng.gamma(2, size=N) * (rng.random(N) > 0.02),
             "n": rng.integers(0, 4, N),
+            "when": pd.Timestamp("2025-11-01")
+            + pd.to_timedelta(np.sort(rng.integers(120 * 86400, size=N)), "s"),
+            "id": rng.integers(3000, size=N),
+            "p": rng.beta(0.5, 0.5, N),
         }
     )
     for name in (SCORE, "repaid", "wage", "offer"):
@@ -114,7 +118,17 @@ def held(tmp_path, request):
 
 
 def assert_same(found, exact):
-    for name in ("overall", "metrics", "disparities", "criteria", "impact", "calibration"):
+    assert list(found.segments) == list(exact.segments)
+    for label, segment in found.segments.items():
+        assert_same(segment, exact.segments[label])
+    # The ranges of scores end where buckets do, so a few rows are in the next one.
+    for column in ("score", "value", "n"):
+        ours, theirs = (
+            x.calibration[column] * x.calibration["n"] ** (column != "n") for x in (found, exact)
+        )
+        if column == "n" or exact.settings["weight"] is None:
+            assert ours.sum() == pytest.approx(theirs.sum(), rel=1e-7)
+    for name in ("overall", "metrics", "disparities", "criteria", "impact", "strata"):
         ours, theirs = getattr(found, name), getattr(exact, name)
         ranked = (
             theirs["metric"].isin(RANKED) if "metric" in theirs else pd.Series(False, ours.index)
@@ -148,8 +162,15 @@ CASES = {
     "one class": {"outcome": "grade", "score": SCORE, "positive": "y"},
     "few numbers": {"outcome": "stars", "score": "points", "given": "sex", "weight": "w"},
     "no outcome": {"prediction": "offer"},
+    "months": {"outcome": "repaid", "score": SCORE, "by": "when", "period": "month", "weight": "w"},
+    "weeks": {"prediction": "approved", "by": ["when", "sex"], "period": "week", "favorable": 1},
+    "medians": {"score": "points", "favorable": "high", "by": "grade"},
+    "person": {"outcome": "repaid", "score": SCORE, "person": "id"},
+    "estimated": {"sensitive": fd.GroupProbabilities({"x": "p"}), "prediction": "approved"},
+    "fitted": {"prediction": "approved", "given": ["age", "stars", "grade", "guess", "decile"]},
+    "class scores": {"outcome": "grade", "prediction": "guess", "score": {"x": SCORE}},
 }
-EVERYWHERE = ["decisions", "probabilities", "weights", "regression"]
+EVERYWHERE = ["decisions", "probabilities", "weights", "regression", "months", "person"]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +181,21 @@ EVERYWHERE = ["decisions", "probabilities", "weights", "regression"]
 def test_engines_give_the_audit_of_the_loaded_table(people, held, engine, case):
     arguments = {"sensitive": GROUP} | CASES[case]
     assert_same(fd.audit(held(people, engine), **arguments), fd.audit(people, **arguments))
+
+
+def test_segments_take_one_pass(people, held, monkeypatch):
+    passes, plain = [], grouped.Grouped.__init__
+    monkeypatch.setattr(grouped.Grouped, "__init__", lambda *x: passes.append(plain(*x)))
+    found = fd.audit(held(people, "duckdb"), sensitive=GROUP, **CASES["months"])
+    assert (len(passes), list(found.segments)) == (1, ["2025-11", "2025-12", "2026-01", "2026-02"])
+
+
+def test_the_order_of_day_and_month_may_show_late_in_a_large_file(people, held):
+    written = people.assign(when=people["when"].dt.strftime("%d/%m/%Y %H:%M"))
+    arguments = {"sensitive": "sex", "prediction": "approved", "by": "when", "period": "month"}
+    assert_same(fd.audit(held(written, "csv"), **arguments), fd.audit(people, **arguments))
+    with pytest.raises(fd.InputError, match="day or the month first"):
+        fd.audit(held(written[people["when"].dt.day < 13], "csv"), **arguments)
 
 
 @pytest.mark.parametrize("engine", ["parquet", "csv", "duckdb", "polars"])
@@ -272,15 +308,15 @@ def test_a_bad_weight_is_refused(people, held, engine, role, value):
         ({"sensitive": "sx", "score": SCORE}, 'Did you mean "sex"'),
         ({"sensitive": np.zeros(N), "score": SCORE}, "must name its columns"),
         ({"outcome": "repaid", "prediction": SCORE}, "Give it as score="),
-        ({"outcome": "grade", "prediction": "guess", "score": {"x": SCORE}}, "in memory"),
         ({"score": "grade"}, "is not a number"),
         ({"sensitive": "points", "prediction": "approved"}, "over 500 different values"),
-        ({"score": SCORE, "given": "age"}, "over 5,000 combinations"),
+        ({"score": SCORE, "given": "age"}, "over 5,000 combinations.* limit for that is 10,000"),
     ],
 )
 def test_what_cannot_be_aggregated_is_refused(people, held, monkeypatch, arguments, message):
     monkeypatch.setattr(aggregated, "MAX_VALUES", 500)
     monkeypatch.setattr(grouped, "MAX_CELLS", 5000)
+    monkeypatch.setattr(aggregated, "MAX_LOADED", 10_000)
     with pytest.raises(fd.InputError, match=message):
         fd.audit(held(people, "duckdb"), **{"sensitive": "sex"} | arguments)
 

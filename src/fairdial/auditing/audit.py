@@ -10,8 +10,10 @@ from fairdial.auditing.published import audit_counts, refuse_counts_as_decisions
 from fairdial.docstrings import documented
 from fairdial.fairness.metrics import Task
 from fairdial.files.any_table import open_table
+from fairdial.files.cells.periods import Period
 from fairdial.files.engines import LargeTable
 from fairdial.results.audit import Audit
+from fairdial.stats.arrays import Array
 from fairdial.stats.weights import Weights
 from fairdial.tables.groups import Bins
 from fairdial.tables.table import Table
@@ -31,6 +33,9 @@ def audit(
     direction: Literal["higher", "lower"] = "higher",
     reference: Any = None,
     given: Any = None,
+    by: Any = None,
+    period: Period | None = None,
+    person: Any = None,
     weight: Any = None,
     count: Any = None,
     selected: Any = None,
@@ -53,7 +58,8 @@ def audit(
         A pandas, polars or Arrow table; a path, as for `read_table`; or a DuckDB relation, a polars
         LazyFrame or a PySpark frame. A large file or lazy frame is aggregated and never loaded.
     sensitive : column or list of columns
-        One attribute or a list; with several, their intersection is audited too.
+        One attribute or a list; with several, their intersection is audited too. An attribute may
+        be `GroupProbabilities`.
     outcome : column
         What really happened. Without it, only the metrics that need none are given.
     score : column, or dict of columns by class
@@ -66,6 +72,12 @@ def audit(
         "lower" if a score at or below the threshold is the positive decision.
     reference : label, dict of labels by attribute, or "rest"
         The group that others are compared with. By default, the largest; "rest" is everyone else.
+    by : column or list of columns
+        Each value, such as a job, also gets an audit of its own, in the result's `segments`.
+    period : {"day", "week", "month", "quarter", "year"}
+        With a column of dates in `by`: the length of a segment.
+    person : column
+        Tells which rows belong to one person, household or clinic. Intervals allow for them.
     weight : column
         A sampling weight.
     count : column
@@ -108,6 +120,9 @@ def audit(
         direction=direction,
         reference=reference,
         given=given,
+        by=by,
+        period=period,
+        person=person,
         weight=weight,
         count=count,
         selected=selected,
@@ -124,14 +139,17 @@ def audit(
         if isinstance(table, LargeTable):
             from fairdial.auditing.large.passes import audit_large
 
-            return audit_large(table, options)
+            found = audit_large(table, options)
+            if isinstance(found, Audit):
+                return found
+            table = found
     if selected is not None:
         return audit_counts(table, options)
     refuse_counts_as_decisions(table, options)
     return analyse(prepare(table, options), options)
 
 
-def audit_weighted(weights: Weights, **arguments: Any) -> Audit:
-    """`audit` of columns given as values, under weights that are worked out already."""
+def audit_rows(weight: Array | None, person: Array | None, **arguments: Any) -> Audit:
+    """`audit` of columns given as values, whose weights and people are checked already."""
     options = Options(**(audit.__kwdefaults__ or {}) | arguments)
-    return analyse(prepare(Table(None), options, weights), options)
+    return analyse(prepare(Table(None), options, Weights.of(None, weight, person)), options)

@@ -59,12 +59,16 @@ def unjudged_groups(rows: Rows, unusable: Array | None, notes: list[str]) -> dic
     return found
 
 
+def refuse_lone_outcomes(rows: Rows) -> None:
+    for view in rows.views:
+        if not all(_has_rows(view, "outcome", other) for other in ("decision", "score")):
+            raise InputError("No row has both its outcome and its decision or score. Check those.")
+
+
 def lacking_notes(rows: Rows) -> list[str]:
     """On the rows that count in some figures only."""
     notes = []
     for view in rows.views:
-        if not all(_has_rows(view, "outcome", other) for other in ("decision", "score")):
-            raise InputError("No row has both its outcome and its decision or score. Check those.")
         for need, flags in view.lacking.items():
             text = f"Figures that need the {need} leave out {{}} with none."
             notes += missing_notes(rows, flags, text)
@@ -86,9 +90,12 @@ def _has_rows(view: View, *needs: str) -> bool:
 def missing_notes(rows: Rows, missing: Array, text: str) -> list[str]:
     notes = []
     for grouping in rows.groupings if missing.any() else []:
-        counts = grouping.take(missing).tally(rows.weights.take(missing))[0]
+        count = rows.weights.take(missing).count
+        counts = grouping.take(missing).expected(count)
         each = [
-            f"{n:,.0f} of {quoted(g)}" for g, n in zip(grouping.labels, counts, strict=True) if n
+            f"{n:,.0f} of {quoted(g)}"
+            for g, n in zip(grouping.labels, counts, strict=True)
+            if n >= 0.5
         ]
         notes.append(
             f"{text.format(plural(counts.sum(), 'row'))} "

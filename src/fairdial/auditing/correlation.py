@@ -11,6 +11,7 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.ranks import rank
 from fairdial.stats.tau import group_tau
 from fairdial.stats.weights import Weights
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.groups import as_groupings
 from fairdial.tables.labels import all_truths, as_labels, truth
 from fairdial.tables.table import Table
@@ -44,7 +45,7 @@ def s_correlation(values: Any, sensitive: Any, unknown: Any = None) -> pd.Series
     """
     table = Table(None)
     numbers = _as_scores(table.column(values, "values"))
-    groupings = as_groupings(table.columns(sensitive, "sensitive"), unknown=unknown)
+    groupings = as_groupings(Attributes.of(table, sensitive), unknown=unknown)
     missing = np.isnan(numbers)
     if missing.any():
         numbers, groupings = numbers[~missing], [grouping.take(~missing) for grouping in groupings]
@@ -54,7 +55,7 @@ def s_correlation(values: Any, sensitive: Any, unknown: Any = None) -> pd.Series
         index = pd.Index(correlated_groups(grouping), dtype=object, name=grouping.name)
         if not len(numbers):
             tau = np.full(len(index), np.nan)
-        elif grouping.values is None:
+        elif grouping.values is None and not grouping.estimated:
             tau = group_tau(ranked, grouping.codes, grouping.size)
         else:
             tau = numeric_correlation(numbers, ranked, grouping, 0.95).value

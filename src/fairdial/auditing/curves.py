@@ -6,11 +6,14 @@ import pandas as pd
 from fairdial.auditing.options import Options
 from fairdial.auditing.rows import Rows
 from fairdial.auditing.tidy import TableBuilder, objects, with_limits
-from fairdial.fairness.metrics import CELLS, CURVE_RATES, RATES, SELECTED
+from fairdial.fairness.metrics import CELLS, CURVE_RATES, RATES, SELECTED, Rate
 from fairdial.fairness.views import View
-from fairdial.stats.arrays import Array, divide
+from fairdial.fairness.within import means_within
+from fairdial.stats.arrays import Array
+from fairdial.stats.estimates import Estimate
+from fairdial.stats.person_curves import PersonCurves
+from fairdial.stats.probabilities import too_vague
 from fairdial.stats.ranks import Ranked
-from fairdial.stats.weights import Weights
 
 THRESHOLDS = 200
 CALIBRATION_BINS = 10
@@ -30,23 +33,29 @@ def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.Da
         cuts = thresholds(view.ranked, None if threshold is None else sign * threshold)
         passed = view.ranked.by_row(np.searchsorted(cuts, view.ranked.values, side="right") - 1)
         # A row's kind is a negative outcome, a positive one, or none.
-        passed *= 3
-        passed += 0 if view.outcome is None else view.outcome
+        kind = (
+            np.zeros(len(passed), np.uint8)
+            if view.outcome is None
+            else view.outcome.astype(np.uint8)
+        )
         if (unknown := view.lacking.get("outcome")) is not None:
-            passed[unknown] += 2 - passed[unknown] % 3
-        for grouping in rows.groupings:
-            tally = grouping.take(kept).tally(view.weights, passed, 3 * len(cuts))
+            kind[unknown] = 2
+        cell = 3 * passed + kind
+        for grouping in (grouping.take(kept) for grouping in rows.groupings):
+            tally, people = grouping.tally(view.weights, cell, 3 * len(cuts)), None
+            if view.weights.person is not None and not grouping.estimated:
+                people = PersonCurves(grouping, view.weights, passed, kind, (len(cuts), 3))
             tally = tally.reshape(3, grouping.size, len(cuts), 3)
             positive = tally[:, :, ::-1].cumsum(axis=2)[:, :, ::-1]
             sides = np.stack([tally.cumsum(axis=2) - tally, positive], axis=-1).reshape(3, -1, 3, 2)
-            cells, everyone = sides[:, :, :2].reshape(3, -1, 4), sides.sum(axis=2)
-            everyone = everyone[..., ::-1] if view.flipped else everyone
-            values = dict(zip(CELLS, cells[0].T, strict=True))
+            everyone = sides.sum(axis=2)[..., ::-1] if view.flipped else sides.sum(axis=2)
+            values = dict(zip(CELLS, sides[0, :, :2].reshape(-1, 4).T, strict=True))
             for name in rates:
-                own, rate = (
-                    (cells, RATES[name]) if RATES[name].needs_outcome else (everyone, SELECTED)
-                )
-                values |= with_limits(name, rate.estimate(own, options.confidence).bounded)
+                found = _rate(RATES[name], sides, view.flipped, people, options.confidence)
+                if grouping.estimated:
+                    value = np.where(too_vague(found.size, found.n), np.nan, found.value)
+                    found = Estimate.bare("rate", value, found.variance, found.n, found.size)
+                values |= with_limits(name, found.bounded)
             table.add(
                 attribute=grouping.name,
                 group=objects(grouping.labels).repeat(len(cuts)),
@@ -57,6 +66,20 @@ def curves_table(rows: Rows, options: Options, threshold: float | None) -> pd.Da
                 **values,
             )
     return table.frame()
+
+
+def _rate(
+    rate: Rate, sides: Array, flipped: bool, people: PersonCurves | None, confidence: float
+) -> Estimate:
+    """From a tally of shape (3, groups · thresholds, kinds, decisions)."""
+    hits, among = (np.vstack([x.reshape(2, 2), [0, 0]]) for x in rate.flags())
+    if not rate.needs_outcome:
+        hits, among = np.tile([1.0, 0.0] if flipped else [0.0, 1.0], (3, 1)), np.ones((3, 2))
+    parts = np.stack([sides.reshape(3, -1, 6) @ x.ravel() for x in (among - hits, hits)], axis=-1)
+    found = SELECTED.estimate(parts, confidence)
+    if people is None:
+        return found
+    return people.allowing(found, hits, among, parts[1].sum(axis=1), confidence)
 
 
 def thresholds(ranked: Ranked, own: float | None) -> Array:
@@ -73,7 +96,7 @@ def thresholds(ranked: Ranked, own: float | None) -> Array:
 
 
 def calibration_table(rows: Rows, options: Options) -> pd.DataFrame:
-    """The share of positive outcomes in each tenth of [0, 1] that a group's scores reach."""
+    """The share of positive outcomes by group, in each tenth of everyone's scores."""
     table = TableBuilder("attribute group label score value low high n", rows.task == "multiclass")
     for view in rows.views:
         if view.probabilities and view.outcome is not None:
@@ -83,22 +106,22 @@ def calibration_table(rows: Rows, options: Options) -> pd.DataFrame:
 
 def _add_calibration(table: TableBuilder, rows: Rows, view: View, options: Options) -> None:
     view, kept = view.having("outcome", "score")
-    score, weight = np.asarray(view.score), view.weights.weight
-    tenth = np.minimum((score * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
-    cell = 4 * tenth + 2 * np.asarray(view.outcome)
-    scored = Weights.of(score if weight is None else score * weight, None)
+    ranked, cumulative = view.ranked, np.cumsum(view.ranked.mass)
+    # Equal scores share the range that holds their middle.
+    middles = (cumulative - ranked.mass / 2) / cumulative[-1]
+    tenth = ranked.by_row((middles * CALIBRATION_BINS + 1e-9).astype(np.uint8))
+    outcome, score = (np.asarray(view.outcome, float), None), view.values("mean_score")[0]
     for grouping in (grouping.take(kept) for grouping in rows.groupings):
-        cells = grouping.tally(view.weights, cell, 4 * CALIBRATION_BINS).reshape(3, -1, 4)
-        used = np.flatnonzero(cells[0].sum(axis=1))
-        found = RATES["base_rate"].estimate(cells[:, used], options.confidence)
-        total = grouping.tally(scored, tenth, CALIBRATION_BINS)[0].ravel()
+        found = means_within(outcome, view.weights, grouping, tenth, True, options.confidence)
+        used = np.nonzero(~np.isnan(found.value))
+        scores, found = grouping.moments(score, view.weights, None, tenth).mean, found.take(used)
         table.add(
             attribute=grouping.name,
-            group=objects(grouping.labels)[used // CALIBRATION_BINS],
+            group=objects(grouping.labels)[used[0]],
             label=view.label,
-            score=divide(total[used], cells[1, used].sum(axis=1)),
+            score=scores[used],
             value=found.value,
             low=found.low,
             high=found.high,
-            n=found.n.astype(int),
+            n=np.rint(found.n).astype(int),
         )

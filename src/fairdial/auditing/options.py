@@ -6,6 +6,7 @@ from typing import Any
 
 from fairdial.errors import InputError, check_choice, check_number, check_whole
 from fairdial.fairness.metrics import TASKS
+from fairdial.files.cells.periods import PERIODS
 from fairdial.tables.groups import Bins
 
 
@@ -23,6 +24,9 @@ class Options:
     direction: str
     reference: Any
     given: Any
+    by: Any
+    period: str | None
+    person: Any
     weight: Any
     count: Any
     selected: Any
@@ -59,6 +63,10 @@ class Options:
                     "threshold= cuts a score, but prediction= already gives the decisions. "
                     "Give one of the two; a column to be cut goes in score=."
                 )
+        if self.period is not None:
+            check_choice("period", self.period, PERIODS)
+            if self.by is None:
+                raise InputError("period= divides a column of dates. Name that column with by=.")
         check_choice("direction", self.direction, ("higher", "lower"))
         if self.direction == "lower" and self.score is None:
             raise InputError(

@@ -12,6 +12,7 @@ from fairdial.auditing.prepare import prepare
 from fairdial.errors import InputError, quoted
 from fairdial.results.audit import Audit
 from fairdial.stats.arrays import Array
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.table import Table
 from fairdial.tables.values import as_numbers, as_weights, cell_error, kind_of
 
@@ -21,7 +22,8 @@ def audit_counts(table: Table, options: Options, times: Array | None = None) -> 
     own = _as_decisions(table, options, times)
     prepared = prepare(Table(None), own)
     prepared.notes[:0] = table.notes
-    prepared.settings.update(selected=prepared.settings["prediction"], prediction=None)
+    for part in (prepared, *prepared.segments.values()):
+        part.settings.update(selected=part.settings["prediction"], prediction=None)
     return analyse(prepared, own)
 
 
@@ -45,12 +47,15 @@ def _as_decisions(table: Table, options: Options, times: Array | None) -> Option
         column = getattr(options, argument)
         return None if column is None else twice(table.column(column, argument))
 
-    for series in table.columns(options.sensitive, "sensitive") if times is None else ():
+    attributes = Attributes.of(table, options.sensitive)
+    for series in attributes.plain if times is None else ():
         refuse_labels_written_once(series, counted=True)
     counts = np.stack([selected, everyone - selected]) * (1 if times is None else times)
     return replace(
         options,
-        sensitive=several("sensitive"),
+        sensitive=attributes.map(twice).as_values(),
+        by=several("by"),
+        person=single("person"),
         given=several("given"),
         weight=single("weight"),
         outcome=single("outcome"),
@@ -76,8 +81,9 @@ def refuse_counts_as_decisions(table: Table, options: Options) -> None:
     numbers, counts = as_numbers(column), as_numbers(table.column(options.count, "count"))
     if not (numbers.max() > 1 and (numbers % 1 == 0).all() and (numbers <= counts).all()):
         return
-    groups = [*table.columns(options.sensitive, "sensitive")]
-    groups += [] if options.given is None else table.columns(options.given, "given")
+    groups = list(Attributes.of(table, options.sensitive).series)
+    for argument, columns in (("given", options.given), ("by", options.by)):
+        groups += [] if columns is None else table.columns(columns, argument)
     if not pd.DataFrame({k: x.astype(str).array for k, x in enumerate(groups)}).duplicated().any():
         raise InputError(
             f"prediction={quoted(column.name)} seems to hold how many of each row's people were "

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from fairdial.fairness.conditional.confounders import Confounders
 from fairdial.fairness.metrics import Task
 from fairdial.fairness.views import Kept, View
-from fairdial.stats.arrays import Array
 from fairdial.stats.groups import Grouping
 from fairdial.stats.weights import Weights
 
@@ -22,8 +22,7 @@ class Rows:
     whole: View | None = None
     """In a multiclass audit, all classes together: every outcome is negative, and a positive
     decision is any error."""
-    strata: Array | None = None
-    """Codes of the confounders' combinations."""
+    given: Confounders | None = None
 
     @property
     def n_rows(self) -> int:
@@ -39,5 +38,5 @@ class Rows:
             [view.take(rows, weights) for view in self.views],
             weights,
             self.whole and self.whole.take(rows, weights),
-            None if self.strata is None else self.strata[rows],
+            self.given and self.given.take(rows),
         )

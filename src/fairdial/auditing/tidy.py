@@ -9,7 +9,9 @@ import pandas as pd
 from fairdial.stats.arrays import Array
 from fairdial.stats.intervals import Bounded
 
-_LABELS = ("attribute", "group", "reference", "label", "feature", "level")
+_LABELS = ("attribute", "group", "reference", "label", "feature", "level", "given", "stratum")
+Block = dict[str, Any]
+"""Rows of a table, as `TableBuilder.add` takes them."""
 
 
 def objects(labels: Sequence[Any]) -> Array:

@@ -5,6 +5,9 @@ from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from fairdial.cli import values
+from fairdial.errors import InputError
+
 if TYPE_CHECKING:
     from fairdial.files.reader import File
 
@@ -37,6 +40,28 @@ class Arguments:
         """Replace the text of these options, where given, by what it stands for."""
         self.left |= {name: parse(self[name]) for name, parse in parsers.items() if self[name]}
 
+    def take_sensitive(self, needed: bool = True) -> list[str]:
+        """Make `sensitive` the library's argument, and return the attributes' names."""
+        own, names = self.take("group_probability", "group_name"), list(self["sensitive"] or [])
+        if "group_probability" in own:
+            from fairdial.tables.probabilities import GroupProbabilities
+
+            columns = values.pairs("group_probability", own["group_probability"], "GROUP=COLUMN")
+            found = GroupProbabilities(columns, own.get("group_name", GroupProbabilities.name))
+            self.left["sensitive"] = [found, *names]
+            self._all["group_probability"] = list(columns.values())
+            return [found.name, *names]
+        if own:
+            raise InputError(
+                "group_name= names the attribute of group_probability=. Give that too."
+            )
+        if needed and not names:
+            raise InputError(
+                "sensitive= is needed. Name the column that holds the groups or, if only their "
+                "probabilities are known, give group_probability=."
+            )
+        return names
+
     def take_file(self) -> "File":
         from fairdial.files.reader import File
 
@@ -45,7 +70,15 @@ class Arguments:
 
     def read(self, file: "File") -> Any:
         """The table that a model is fitted to: all of it, unless the features are named."""
-        roles = ("sensitive", "outcome", "features", "proxies", "given", "person")
+        roles = (
+            "sensitive",
+            "group_probability",
+            "outcome",
+            "features",
+            "proxies",
+            "given",
+            "person",
+        )
         self.left |= self.pick("categorical")
         return file.read(
             self.pick(*roles, "weight", "sample_weight"), others="features" not in self._all

@@ -8,14 +8,15 @@ import typer
 from fairdial.cli import values
 from fairdial.cli.arguments import Arguments
 from fairdial.cli.messages import say, showing_progress
-from fairdial.cli.options import READING, REPORTING, takes
+from fairdial.cli.options import READING, REPORTING, SENSITIVE, takes
 from fairdial.cli.outputs import Outputs
-from fairdial.errors import InputError, check_choice
+from fairdial.errors import InputError, check_choice, listing
 
 
 @takes(
-    "path sensitive",
-    "outcome score prediction task positive threshold direction reference given weight count "
+    "path",
+    f"{SENSITIVE} outcome score prediction task positive threshold direction reference given by "
+    "period person weight count "
     "selected bins unknown favorable min_share min_group_size tolerance min_ratio confidence "
     f"fail_on strict categorical {READING} {REPORTING} show_small source date",
 )
@@ -26,17 +27,23 @@ def audit(arguments: Arguments) -> None:
     strict = bool(arguments["strict"])
     gates = _gates(arguments["fail_on"] or [], strict)
     outputs.check([arguments["path"]])
-    reference = partial(values.reference, sensitive=arguments["sensitive"])
+    reference = partial(values.reference, sensitive=arguments.take_sensitive())
     arguments.parse(score=values.score, bins=values.bins, reference=reference)
     with showing_progress():
         from fairdial.auditing.audit import audit as run_audit
 
         result = run_audit(file, **arguments.left)
     outputs.write_and_print(result)
-    failed = [gate for gate in gates if not result.passes(gate, strict)]
+    failed = [gate + _where(places) for gate in gates if (places := result.failures(gate, strict))]
     if failed:
         say(f"The audit does not pass {', '.join(failed)}{' with strict=' if strict else ''}.")
         raise typer.Exit(1)
+
+
+def _where(places: list[Any]) -> str:
+    segments = [place for place in places if place is not None]
+    whole = "as a whole, and " if len(segments) < len(places) else ""
+    return f" ({whole}in {listing(segments)})" if segments else ""
 
 
 def _gates(names: list[str], strict: bool) -> list[Any]:

@@ -7,14 +7,15 @@ from typing import Any
 from fairdial.cli import values
 from fairdial.cli.arguments import Arguments
 from fairdial.cli.messages import say, showing_progress
-from fairdial.cli.options import LIMIT_HELPS, READING, takes
+from fairdial.cli.options import LIMIT_HELPS, READING, SENSITIVE, takes
 from fairdial.cli.outputs import Outputs, print_json
 from fairdial.errors import InputError, check_choice, listing, plural, quoted
 
 
 @takes(
     "path outcome method save",
-    "sensitive task features categorical person weight unknown sample_weight positive favorable "
+    f"{SENSITIVE} "
+    "task features categorical person weight unknown sample_weight positive favorable "
     "threshold selection_rate deweight proxies n_estimators max_features min_samples_split "
     "n_neighbors alpha unfairness definition reference family limit min_ratio confidence criterion "
     f"min_group_size estimator prefit use_sensitive trust cv random_state n_jobs {READING} json",
@@ -26,7 +27,7 @@ def fit(arguments: Arguments) -> None:
     outputs, file = arguments.take_as(Outputs), arguments.take_file()
     outputs.check(arguments.pick("path", "estimator").values())
     arguments.take("outcome", "method", "task", "features", "sample_weight")
-    reference = partial(values.reference, sensitive=arguments["sensitive"] or [])
+    reference = partial(values.reference, sensitive=arguments.take_sensitive(needed=False))
     arguments.parse(deweight=values.deweight, reference=reference, max_features=values.max_features)
     arguments.parse(selection_rate=values.selection_rate)
     with showing_progress():

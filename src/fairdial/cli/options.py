@@ -23,6 +23,12 @@ OPTIONS: dict[str, Spec] = {
     "model": (str, "MODEL_FILE", "A file made by --save."),
     # The columns' roles
     "sensitive": (Names, "COLUMN", "A sensitive attribute. Repeat for several."),
+    "group_probability": (
+        Names,
+        "GROUP=COLUMN",
+        "Where the group is known only as probabilities: one group's column. Repeat for each.",
+    ),
+    "group_name": (str, "TEXT", "With --group-probability: what the attribute is called."),
     "outcome": (str, "COLUMN", "What really happened."),
     "score": (Names, "COLUMN", "The model's scores. For several classes, repeat CLASS=COLUMN."),
     "prediction": (str, "COLUMN", "The decisions or, in regression, the predicted numbers."),
@@ -31,6 +37,8 @@ OPTIONS: dict[str, Spec] = {
     "person": (str, "COLUMN", "Tells which rows belong to one person, household or clinic."),
     "proxies": (Names, "COLUMN", "A proxy to deweight. Repeatable."),
     "given": (Names, "COLUMN", "A confounder, for conditional parity. Repeatable."),
+    "by": (Names, "COLUMN", "Also audit each value, such as a job, by itself. Repeatable."),
+    "period": (str, "NAME", "With dates in --by: day, week, month, quarter or year."),
     "weight": (str, "COLUMN", "Sampling weights."),
     "sample_weight": (str, "COLUMN", "The rows' weights."),
     "count": (str, "COLUMN", "The people that each row stands for."),
@@ -137,6 +145,7 @@ OPTIONS: dict[str, Spec] = {
     ),
     "prefix": (str, "TEXT", "Put before the names of the added columns, to keep them apart."),
 }
+SENSITIVE = "sensitive group_probability group_name"
 READING = "drop sheet decimal dates encoding missing no_header"
 REPORTING = "json html tables title"
 LIMIT_HELPS = {

@@ -8,13 +8,14 @@ import typer
 from fairdial.cli import values
 from fairdial.cli.arguments import Arguments
 from fairdial.cli.messages import say, showing_progress
-from fairdial.cli.options import LIMIT_HELPS, READING, REPORTING, takes
+from fairdial.cli.options import LIMIT_HELPS, READING, REPORTING, SENSITIVE, takes
 from fairdial.cli.outputs import Outputs
 from fairdial.errors import InputError
 
 
 @takes(
-    "path sensitive outcome",
+    "path outcome",
+    f"{SENSITIVE} "
     "test positive favorable task features categorical person weight unknown proxies methods "
     "estimator challengers trust criterion threshold selection_rate given loss limit min_ratio "
     "reference confidence strict max_cost min_group_size allow_sensitive cv random_state n_jobs "
@@ -31,7 +32,7 @@ def tradeoff(arguments: Arguments) -> None:
     if arguments["strict"] and not arguments.pick("limit", "min_ratio"):
         raise InputError("strict= tightens the check of a limit. Give limit= or min_ratio=.")
     arguments.parse(
-        reference=partial(values.reference, sensitive=arguments["sensitive"]),
+        reference=partial(values.reference, sensitive=arguments.take_sensitive()),
         selection_rate=values.selection_rate,
         challengers=partial(values.pairs, "challengers", form="NAME=MODEL_FILE"),
     )

@@ -11,7 +11,7 @@ from fairdial.stats.groups import Grouping
 
 
 class Figures(NamedTuple):
-    """Those of one metric and attribute. They are taken to be independent."""
+    """Those of one metric and attribute."""
 
     value: Array
     variance: Array
@@ -19,6 +19,8 @@ class Figures(NamedTuple):
     """Each one's code; −1 for a continuous attribute."""
     pairs: Array
     """Shape (2, pairs): positions in `value`."""
+    correlation: Array | None = None
+    """Unless they are independent."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Contrasts:
     reference: Array
     """By figure: whether a ratio may have it as its denominator."""
     pairs: Array
+    correlation: Array | None = None
     tuned: bool = False
     """Whether the model was fitted to make these very figures equal."""
 
@@ -43,12 +46,34 @@ class Contrasts:
         """From figures, each with its attribute's position."""
         codes, start = np.zeros(0, int), 0
         found = [(np.zeros(0), np.zeros(0), codes, codes, codes > 0, np.zeros((2, 0), int))]
-        for position, (value, variance, group, pairs) in parts:
+        blocks = []
+        for position, (value, variance, group, pairs, correlation) in parts:
             named, owner = attributes[position].reference, np.full(len(value), position)
             reference = np.full(len(value), True) if named is None else group == named
             found.append((value, variance, group, owner, reference, pairs + start))
+            blocks += (
+                [] if correlation is None else [(slice(start, start + len(value)), correlation)]
+            )
             start += len(value)
-        return cls(*map(np.hstack, zip(*found, strict=True)))  # type: ignore[arg-type]
+        whole = np.eye(start) if blocks else None
+        for place, correlation in blocks:
+            whole[place, place] = correlation  # type: ignore[index]
+        return cls(*map(np.hstack, zip(*found, strict=True)), correlation=whole)  # type: ignore[arg-type,misc]
+
+    def variance_of(self, high: Array, low: Array, factor: Array | float = 1.0) -> Array:
+        """That of factor·figures[high] − figures[low]."""
+        first, second = factor**2 * self.variance[high], self.variance[low]
+        if self.correlation is None:
+            return first + second
+        shared = self.correlation[high, low] * np.sqrt(first * second)
+        return np.maximum(first + second - 2 * shared, 0)
+
+    def drawn(self, noise: Array) -> Array:
+        """The figures as the population might have them, from standard normal (figures, draws)."""
+        if self.correlation is not None:
+            spread, directions = np.linalg.eigh(self.correlation)
+            noise = (directions * np.sqrt(np.maximum(spread, 0))) @ (directions.T @ noise)
+        return self.figures[:, None] + np.sqrt(self.variance[:, None]) * noise
 
     @property
     def value(self) -> Array:
@@ -58,7 +83,7 @@ class Contrasts:
     @property
     def error(self) -> Array:
         """The standard errors of `value`."""
-        return np.sqrt(self.variance[self.pairs].sum(axis=0))
+        return np.sqrt(self.variance_of(*self.pairs))
 
     @property
     def unfairness(self) -> float:

@@ -1,13 +1,14 @@
 """The criteria of fairness. Audits, scorers, remedies and the search all read these."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, get_args
 
 import numpy as np
 
 from fairdial.errors import InputError, check_choice, quoted
-from fairdial.fairness.conditional import Stratified
+from fairdial.fairness.conditional.confounders import Confounders
+from fairdial.fairness.conditional.method import conditional
 from fairdial.fairness.contrasts import Figures
 from fairdial.fairness.correlation import numeric_correlation
 from fairdial.fairness.measures import Sums
@@ -16,6 +17,7 @@ from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.groups import Grouping
 from fairdial.stats.scaling import standardising
+from fairdial.stats.totals import correlation_of
 
 _TAU_PER_CORRELATION = 0.8
 """Roughly, for the scores of models."""
@@ -34,6 +36,8 @@ class Criterion:
     """Whether it compares people within the strata of confounders."""
     of_ranks: ClassVar[bool] = False
     """Whether it is about the order of the scores, and so needs no decisions and has no unit."""
+    of_probabilities: ClassVar[bool] = False
+    """Whether it is about what the scores promise, and so needs no decisions and steers nothing."""
 
     def metrics(self, task: Task) -> tuple[str, ...]:
         """Those that an audit compares for it."""
@@ -83,23 +87,31 @@ class Criterion:
         plain, turned = ({parts(RATES[rate], turn) for rate in self.rates} for turn in (0, 3))
         return plain == turned
 
-    def figures(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Figures]:
+    def figures(
+        self, view: View, grouping: Grouping, given: Confounders | None
+    ) -> Iterator[Figures]:
         """For each metric, those of the steering groups."""
         metrics = self.metrics("regression" if view.regression else "binary")
         sums = Sums.of(view, grouping, 0.95, metrics)
         for metric in metrics:
             groups = grouping.steering
-            found = sums.estimate(metric).take(groups)
-            value, variance = found.value, found.variance
-            if not view.regression:
-                # One more hit and miss keep a rate of 0 or 1 from claiming to be certain.
-                eased = (value * found.size + 1) / (found.size + 2)
-                variance = divide(eased * (1 - eased), found.size)
-                # A group without the outcome has no such rate under any model, which is an
-                # objection. One that a model never selects has no precision through its doing.
-                kept = (found.n > 0) | RATES[metric].among_one_decision
-                value, variance, groups = value[kept], variance[kept], groups[kept]
-            yield Figures(value, variance, groups, np.array(np.triu_indices(len(groups), 1)))
+            if grouping.estimated:
+                value, covariance = sums.unclipped(metric)
+                value, covariance = value[groups], covariance[groups][:, groups]
+                variance, correlation = covariance.diagonal(), correlation_of(covariance)
+            else:
+                found = sums.estimate(metric).take(groups)
+                if not view.regression:
+                    # A group without the outcome has no such rate under any model, which is an
+                    # objection. One that a model never selects has no precision through its doing.
+                    kept = np.flatnonzero((found.n > 0) | RATES[metric].among_one_decision)
+                    found, groups = found.take(kept), groups[kept]
+                    # One more hit and miss keep a rate of 0 or 1 from claiming to be certain.
+                    eased = (found.value * found.size + 1) / (found.size + 2)
+                    found = replace(found, variance=divide(eased * (1 - eased), found.size))
+                value, variance, correlation = found.value, found.variance, found.correlation
+            pairs = np.array(np.triu_indices(len(groups), 1))
+            yield Figures(value, variance, groups, pairs, correlation)
 
     def linear_form(
         self, grouping: Grouping, outcome: Array, weight: Array, deviation: float
@@ -108,27 +120,38 @@ class Criterion:
         for concerned in self.outcomes:
             among = weight if concerned is None else weight * (outcome == concerned)
             for group in grouping.steering:
-                if (members := among * (grouping.codes == group)).any():
+                if (members := among * grouping.members(group, weight)).any():
                     yield members / members.sum()
 
 
 class _Conditional(Criterion):
     conditional = True
 
-    def figures(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Figures]:
-        assert strata is not None
-        groups = grouping.steering
+    def figures(
+        self, view: View, grouping: Grouping, given: Confounders | None
+    ) -> Iterator[Figures]:
+        assert given is not None
         for metric in self.metrics("regression" if view.regression else "binary"):
-            pairs = Stratified(view, metric, grouping, strata, 0.95).pairs(groups)
-            # Each pair weighs the strata in its own way, and so has figures of its own.
-            for k, (first, second) in enumerate((pair.first, pair.second) for pair in pairs):
-                others = groups[k + 1 :]
+            found = conditional(view, metric, grouping, given, grouping.reference, 0.95)
+            # Each pair weighs the people in its own way, and so has figures of its own.
+            for pairs in found.among(grouping.steering):
+                first, second = pairs.pooled.first, pairs.pooled.second
                 yield Figures(
                     np.append(first.value, second.value),
                     np.append(first.variance, second.variance),
-                    np.append(np.full(len(others), groups[k]), others),
-                    np.arange(2 * len(others)).reshape(2, -1),
+                    pairs.groups.ravel(),
+                    np.arange(pairs.groups.size).reshape(2, -1),
                 )
+
+
+class _Calibration(Criterion):
+    """That outcome minus probability be equal on average, and so observed over expected."""
+
+    of_probabilities, needs_outcome = True, True
+    needs = "an outcome= of classes, and probabilities in score="
+
+    def metrics(self, task: Task) -> tuple[str, ...]:
+        return () if task == "regression" else ("calibration_error",)
 
 
 class _Correlation(Criterion):
@@ -145,7 +168,9 @@ class _Correlation(Criterion):
             return np.array([-1])
         return grouping.steering[:1] if grouping.size == 2 else grouping.steering
 
-    def figures(self, view: View, grouping: Grouping, strata: Array | None) -> Iterator[Figures]:
+    def figures(
+        self, view: View, grouping: Grouping, given: Confounders | None
+    ) -> Iterator[Figures]:
         groups = self._groups(grouping)
         tau = numeric_correlation(np.asarray(view.score), view.ranked, grouping, 0.95).take(groups)
         # A constant score has no tau, and treats everyone alike.
@@ -158,8 +183,12 @@ class _Correlation(Criterion):
     ) -> Iterator[Array]:
         """Pearson's correlation stands in for tau."""
         for group in self._groups(grouping):
-            values = 1.0 * (grouping.codes == group) if grouping.values is None else grouping.values
-            centre, factor = standardising(values, weight)
+            if grouping.values is None:
+                values = grouping.members(group, weight)
+                centre = float(np.average(values, weights=weight))
+                factor = float(np.nan_to_num(divide(1, np.sqrt(max(centre * (1 - centre), 0)))))
+            else:
+                values, (centre, factor) = grouping.values, standardising(grouping.values, weight)
             factor *= _TAU_PER_CORRELATION / deviation
             yield np.nan_to_num((values - centre) * factor) * weight
         yield np.zeros(len(weight))
@@ -174,6 +203,7 @@ CriterionName = Literal[
     "equalized_odds",
     "predictive_parity",
     "error_parity",
+    "calibration",
 ]
 LinearCriterionName = Literal[
     "s_correlation",
@@ -193,6 +223,7 @@ CRITERIA = {
         Criterion("equalized_odds", ("tpr", "fpr")),
         Criterion("predictive_parity", ("precision",)),
         Criterion("error_parity", ("error_rate",), "mae"),
+        _Calibration("calibration"),
     )
 }
 ImpactGate = Literal["four_fifths", "impact_ratio"]
@@ -200,12 +231,17 @@ ImpactGate = Literal["four_fifths", "impact_ratio"]
 
 def gates() -> list[str]:
     """What an audit can pass or fail."""
-    return [*(name for name, each in CRITERIA.items() if each.rates), *get_args(ImpactGate)]
+    return [*(name for name, each in CRITERIA.items() if not each.of_ranks), *get_args(ImpactGate)]
 
 
 def find_criterion(name: str, classes: bool = True) -> Criterion:
-    """The criterion of this name, if it suits an outcome of `classes` or else of numbers."""
+    """The criterion to steer by, if it suits an outcome of `classes` or else of numbers."""
     criterion = CRITERIA[check_choice("criterion", name, CRITERIA)]
+    if criterion.of_probabilities:
+        raise InputError(
+            f"criterion={quoted(criterion.name)} cannot steer: a model that predicts each group's "
+            "mean for all its members meets it. Audit it, and steer by another criterion."
+        )
     *others, last = (key for key, each in CRITERIA.items() if each.mean or each.of_ranks)
     if not classes and criterion.name not in (*others, last):
         raise InputError(

@@ -41,10 +41,8 @@ class Bounds:
 
     @cached_property
     def error(self) -> Array:
-        variance = self.contrasts.variance
-        return np.sqrt(
-            np.maximum(self.factor**2 * variance[self.high] + variance[self.low], 1e-200)
-        )
+        variance = self.contrasts.variance_of(self.high, self.low, self.factor)
+        return np.sqrt(np.maximum(variance, 1e-200))
 
     @cached_property
     def excess(self) -> Array:
@@ -54,9 +52,8 @@ class Bounds:
 
     def drawn(self, kept: Array) -> Array:
         """Shape (kept, draws): these bounds' left sides, as the population might have them."""
-        figures, variance = self.contrasts.figures[:, None], self.contrasts.variance[:, None]
         some = replace(self, high=self.high[kept], low=self.low[kept], factor=self.factor[kept])
-        return some.left(figures + np.sqrt(variance) * _noise(len(figures)))
+        return some.left(self.contrasts.drawn(_noise(len(self.contrasts.figures))))
 
     @property
     def binding(self) -> tuple[int, int]:

@@ -6,15 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from fairdial.fairness.metrics import CELLS, MEANS, RATES, f1
-from fairdial.fairness.views import View
+from fairdial.fairness.calibration import Calibration
+from fairdial.fairness.metrics import CELLS, JACCARD, MEANS, RATES, SCORE_MEANS, Rate, f1
+from fairdial.fairness.views import Kept, View
 from fairdial.runtime.threads import jobs_for, map_threads
-from fairdial.stats import estimates
+from fairdial.stats import design, estimates
 from fairdial.stats.arrays import Array
 from fairdial.stats.auc import group_auc
 from fairdial.stats.estimates import Estimate, Moments
 from fairdial.stats.groups import Grouping
-from fairdial.stats.tau import phi_estimate
+from fairdial.stats.tau import phi_estimate, phi_influence
+from fairdial.stats.totals import Totals
+from fairdial.stats.weights import effective_size
+
+_SUM, _WEIGHT = np.array([0.0, 1.0]), np.array([1.0, 0.0])
+"""Of the two `Totals` behind a mean."""
 
 
 @dataclass(frozen=True)
@@ -27,40 +33,52 @@ class Sums:
     """Shape (3, groups): everyone."""
     cells: dict[str, Array]
     """Shape (3, groups, 4), among the rows that have what is needed: for the `selection_rate`, the
-    `base_rate` and the "confusion"."""
+    `base_rate`, the "confusion", and the outcomes "observed" beside a probability."""
     moments: dict[str, Moments]
+    totals: dict[str, Totals]
+    """For each of the above, if rows share people or the groups are `estimated`."""
+    estimated: bool
 
     @classmethod
     def of(
         cls, view: View, grouping: Grouping, confidence: float, means: Iterable[str] | None = None
     ) -> "Sums":
-        """In regression, `means` may name the only ones that will be read."""
-        known = view.outcome is not None
-        averaged = (
-            {"brier": view.having("outcome", "score")} if view.probabilities and known else {}
-        )
-        parts = {}
-        if view.regression:
-            for name in MEANS if means is None else means:
-                if not MEANS[name].needs_outcome:
-                    averaged[name] = view.having()
-                elif known:
-                    averaged[name] = view.having("outcome")
-        else:
+        """`means` may name the only ones that will be read."""
+        known, parts, averaged = view.outcome is not None, {}, {}
+        offered = MEANS if view.regression else SCORE_MEANS if view.score is not None else {}
+        for name in offered if means is None else offered.keys() & means:
+            if not offered[name].needs_outcome:
+                averaged[name] = view.having("score")
+            elif known and (view.regression or view.probabilities):
+                averaged[name] = view.having("outcome", "score")
+        if not view.regression:
             if known:
                 parts["base_rate"] = view.having("outcome")
             if view.selection[0].decision is not None:
                 parts["selection_rate"] = view.selection
             if known and view.decision is not None:
                 parts["confusion"] = view.having("outcome", "decision")
-        moments = {x: own.moments(x, grouping.take(rows)) for x, (own, rows) in averaged.items()}
+            if "calibration_error" in averaged:
+                parts["observed"] = averaged["calibration_error"]
+        means_found = {
+            x: own.moments(x, grouping.take(rows)) for x, (own, rows) in averaged.items()
+        }
         # In a table without gaps, one tally serves all.
-        distinct = {id(own): (own, rows) for own, rows in parts.values()}
+        distinct: dict[int, tuple[View, Kept]] = {id(part[0]): part for part in parts.values()}
         tallies = {key: own.cells(grouping.take(rows)) for key, (own, rows) in distinct.items()}
         whole = tallies.get(id(view))
-        tally = grouping.tally(view.weights) if whole is None else whole.sum(axis=-1)
-        cells = {name: tallies[id(own)] for name, (own, _) in parts.items()}
-        return cls(view, confidence, tally, cells, moments)
+        tally = grouping.tally(view.weights) if whole is None else whole[0].sum(axis=-1)
+        cells_found = {name: tallies[id(own)] for name, (own, _) in parts.items()}
+        both = [*cells_found.items(), *means_found.items()]
+        return cls(
+            view,
+            confidence,
+            tally,
+            {name: cells for name, (cells, _) in cells_found.items()},
+            {name: moments for name, (moments, _) in means_found.items()},
+            {name: totals for name, (_, totals) in both if totals is not None},
+            grouping.estimated,
+        )
 
     def regroup(self, combine: Callable[[Array], Array]) -> "Sums":
         """The sums of other groups, made by `combine` from arrays with groups on axis 1."""
@@ -69,27 +87,64 @@ class Sums:
             tally=combine(self.tally),
             cells={name: combine(cells) for name, cells in self.cells.items()},
             moments={name: Moments(combine(m.sums), m.centre) for name, m in self.moments.items()},
+            totals={name: totals.regroup(combine) for name, totals in self.totals.items()},
         )
 
     @property
     def counts(self) -> dict[str, Array]:
-        """The people in each group and, with outcomes and decisions, in each confusion cell."""
+        """The people in each group and, where they can be counted, in each confusion cell."""
         counts = {"count": self.tally[0]}
-        if "confusion" in self.cells:
+        if "confusion" in self.cells and not self.estimated:
             counts |= dict(zip(CELLS, self.cells["confusion"][0].T, strict=True))
         return counts
 
     def estimate(self, metric: str) -> Estimate:
         """One rate or mean of each group."""
         if metric in self.moments:
-            skewed = metric == "brier" or MEANS[metric].squared
-            return estimates.mean(self.moments[metric], self.confidence, skewed)
-        rate = RATES[metric]
-        if not rate.needs_outcome or not rate.needs_decision:
-            cells = self.cells["base_rate" if rate.needs_outcome else "selection_rate"]
-        else:
-            cells = self.cells["confusion"] if rate.among_one_decision else self._both_decisions
-        return rate.estimate(cells, self.confidence)
+            skewed = (MEANS | SCORE_MEANS)[metric].squared
+            plain = estimates.mean(self.moments[metric], self.confidence, skewed)
+            return self._allowing(plain, metric, _SUM, _WEIGHT)
+        return self._rate(RATES[metric], self._cells_of(RATES[metric]))
+
+    def deviation(self, metric: str) -> float:
+        """The whole sample's, of what a mean is the mean of."""
+        if not self.estimated:
+            return self.moments[metric].deviation
+        needs = ["outcome"] if (MEANS | SCORE_MEANS)[metric].needs_outcome else []
+        view = self.view.having(*needs, "score")[0]
+        values = view.values(metric)[0]
+        return Grouping.everyone(len(values)).moments(values, view.weights, None).deviation
+
+    def unclipped(self, metric: str) -> tuple[Array, Array]:
+        """Of estimated groups: each one's figure as it comes out, and their covariance."""
+        if metric in self.moments:
+            value, covariance = self.totals[metric].ratio(_SUM, _WEIGHT)
+            return value + self.moments[metric].centre, covariance
+        return self.totals[self._cells_of(RATES[metric])].ratio(*RATES[metric].flags())
+
+    def _cells_of(self, rate: Rate) -> str:
+        if rate.needs_outcome and rate.needs_decision:
+            return "confusion"
+        return "base_rate" if rate.needs_outcome else "selection_rate"
+
+    def _rate(self, rate: Rate, part: str) -> Estimate:
+        cells = self.cells[part]
+        if part == "confusion" and not rate.among_one_decision:
+            cells = self._both_decisions
+        plain = rate.estimate(cells, self.confidence)
+        return self._allowing(plain, part, *rate.flags()) if self.totals else plain
+
+    def _allowing(
+        self, plain: Estimate, part: str, above: Array, below: Array, rows: Array | None = None
+    ) -> Estimate:
+        """The ratio of these sums, allowing for people or probabilities if there are such."""
+        if (totals := self.totals.get(part)) is None:
+            return plain
+        covariance, people = totals.ratio(above, below)[1], totals.people(below)
+        if self.estimated:
+            return design.by_probabilities(plain, covariance, people, self.confidence)
+        rows = plain.size if rows is None else rows
+        return design.by_person(plain, covariance, people, rows, self.confidence)
 
     @property
     def _both_decisions(self) -> Array:
@@ -97,16 +152,32 @@ class Sums:
         cells = self.cells["confusion"]
         return np.zeros_like(cells) if self.view.censored else cells
 
+    def _mcc(self) -> Estimate:
+        cells = self._both_decisions
+        plain = phi_estimate(cells, cells[0].sum(axis=-1), self.confidence)
+        if not self.totals:
+            return plain
+        influence, rows = phi_influence(cells[1], plain.value), effective_size(cells.sum(axis=-1))
+        return self._allowing(plain, "confusion", influence, np.ones(4), rows)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        observed = self._rate(RATES["base_rate"], "observed")
+        return Calibration.of(observed, self.estimate("calibration_error"), self.confidence)
+
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """Every metric that the view allows."""
         complete = "confusion" in self.cells
         found = {name: self.estimate(name) for name in RATES if complete or name in self.cells}
         if complete:
-            cells = self._both_decisions
-            found["f1"] = f1(cells, self.confidence)
-            found["mcc"] = phi_estimate(cells, cells[0].sum(axis=-1), self.confidence)
-        return found | {name: self.estimate(name) for name in self.moments}
+            found["f1"] = f1(self._rate(JACCARD, "confusion"))
+            found |= {} if self.estimated else {"mcc": self._mcc()}
+        found |= {name: self.estimate(name) for name in self.moments if name != "calibration_error"}
+        if "observed" in self.cells:
+            found["calibration_error"] = self.calibration.error
+            found["calibration_ratio"] = self.calibration.ratio
+        return found
 
 
 def everyone(sums: Array) -> Array:
@@ -124,27 +195,42 @@ def others(sums: Array, n_known: int) -> Array:
     return result
 
 
-def _has_auc(view: View) -> bool:
-    return view.score is not None and view.outcome is not None and view.outcome.dtype == bool
+def with_others(sums: Array, n_known: int) -> Array:
+    """For `Sums.regroup`: the known groups, and then their `others`."""
+    return np.concatenate([sums[:, :n_known], others(sums, n_known)], axis=1)
 
 
-def auc(view: View, codes: Array, size: int, confidence: float) -> dict[str, Estimate]:
-    """The AUC of each group, if the view has scores for a yes-or-no outcome."""
-    if not _has_auc(view):
-        return {}
+def _has_auc(view: View, grouping: Grouping) -> bool:
+    yes_or_no = view.outcome is not None and view.outcome.dtype == bool
+    return view.score is not None and yes_or_no and not grouping.estimated
+
+
+def _auc(view: View, codes: Array, size: int, confidence: float) -> Estimate:
     view, rows = view.having("outcome", "score")
-    return {"auc": group_auc(view.ranked, np.asarray(view.outcome), codes[rows], size, confidence)}
+    return group_auc(view.ranked, np.asarray(view.outcome), codes[rows], size, confidence)
 
 
-def auc_of_others(view: View, codes: Array, n_known: int, confidence: float) -> dict[str, Estimate]:
-    """For each known group, the AUC of all the other known groups."""
-    if not _has_auc(view) or not n_known:
+def auc(view: View, grouping: Grouping, confidence: float) -> dict[str, Estimate]:
+    """The AUC of each group, if the view has scores for a yes-or-no outcome."""
+    if not _has_auc(view, grouping):
+        return {}
+    return {"auc": _auc(view, grouping.codes, grouping.size, confidence)}
+
+
+def auc_with_others(view: View, grouping: Grouping, confidence: float) -> dict[str, Estimate]:
+    """The AUC of the groups that `with_others` makes."""
+    codes, n_known = grouping.codes, grouping.n_known
+    if not _has_auc(view, grouping) or not n_known:
         return {}
 
-    def without(group: int) -> Estimate:
-        side = ((codes != group) & (codes < n_known)).astype(np.intp)
-        return auc(view, side, 2, confidence)["auc"]
+    def split(group: int) -> Estimate:
+        return _auc(view, np.where(codes < n_known, codes != group, 2), 3, confidence)
 
-    each = list(map_threads(without, range(n_known), jobs_for(len(codes))))
+    each = list(map_threads(split, range(n_known), jobs_for(len(codes))))
     fields = ("value", "low", "high", "variance", "n", "size")
-    return {"auc": Estimate("other", *(np.array([getattr(e, f)[1] for e in each]) for f in fields))}
+    value, low, high, variance, n, size = (
+        np.array([getattr(e, f)[side] for side in (0, 1) for e in each]) for f in fields
+    )
+    shared = np.diag([e.between(np.array(0), np.array(1)) for e in each], n_known)
+    correlation = shared + shared.T + np.eye(2 * n_known) if shared.any() else None
+    return {"auc": Estimate("auc", value, low, high, variance, n, size, correlation)}

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from fairdial.stats.arrays import Array, divide
-from fairdial.stats.estimates import Estimate, binomial
+from fairdial.stats.estimates import Estimate, Kind, binomial
 from fairdial.stats.weights import effective_size
 
 Task = Literal["binary", "multiclass", "regression"]
@@ -34,7 +34,14 @@ class Rate:
         """From a tally of confusion cells, of shape (3, ..., 4)."""
         among = np.asarray(sum(cells[..., cell] for cell in self.among))
         hits = sum(cells[1, ..., cell] for cell in self.hits)
-        return binomial(divide(hits, among[1]), among[0], effective_size(among), confidence)
+        # The weights of a group that is known as probabilities may come out below 0.
+        rate, size = np.clip(divide(hits, among[1]), 0, 1), effective_size(among) * (among[1] > 0)
+        return binomial(rate, among[0], size, confidence)
+
+    def flags(self, n_cells: int = 4) -> tuple[Array, Array]:
+        """`hits` and `among`, as 0 or 1 for each cell."""
+        hits, among = (1.0 * np.isin(np.arange(n_cells), x) for x in (self.hits, self.among))
+        return hits, among
 
     @property
     def outcome(self) -> int | None:
@@ -73,12 +80,15 @@ SELECTED = Rate(hits=(1,), among=(0, 1))
 """The selection rate of a tally with two cells: rejected and selected."""
 
 
-def f1(cells: Array, confidence: float) -> Estimate:
+JACCARD = Rate((TP,), (FP, FN, TP))
+
+
+def f1(jaccard: Estimate) -> Estimate:
     """F1 is 2J/(1 + J) of the Jaccard rate J, and so takes its interval and its test."""
-    jaccard = Rate((TP,), (FP, FN, TP)).estimate(cells, confidence)
     value, low, high = (2 * j / (1 + j) for j in jaccard.bounded)
     variance = jaccard.variance * 4 / (1 + jaccard.value) ** 4
-    return replace(jaccard, kind="f1", value=value, low=low, high=high, variance=variance)
+    kind: Kind = "f1" if jaccard.kind == "rate" else "other"
+    return replace(jaccard, kind=kind, value=value, low=low, high=high, variance=variance)
 
 
 @dataclass(frozen=True)
@@ -98,9 +108,15 @@ MEANS = {
     "mae": Mean(lambda prediction, outcome: _absolute(prediction - outcome)),
     "mse": Mean(lambda prediction, outcome: _square(prediction - outcome), squared=True),
 }
-BRIER = MEANS["mse"]
+SCORE_MEANS = {
+    "brier": MEANS["mse"],
+    "mean_score": MEANS["mean_prediction"],
+    "calibration_error": Mean(lambda score, outcome: outcome - score),
+}
+"""Those of a classifier's scores. The ones that need an outcome need probabilities."""
+BRIER = SCORE_MEANS["brier"]
 
-SIGNED = ("mean_error", "mcc", "smd")
+SIGNED = ("mean_error", "mcc", "smd", "calibration_error")
 """Metrics around zero, whose ratios mean nothing."""
 
 ALIASES = {"recall": "tpr", "sensitivity": "tpr"}

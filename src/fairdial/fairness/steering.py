@@ -18,7 +18,7 @@ def steering_attributes(
     least = max(check_whole("min_group_size", min_group_size, 0), 1)
     attributes, notes = [], []
     for grouping in groupings:
-        counts = grouping.sum()[: grouping.n_known]
+        counts = grouping.sizes()[: grouping.n_known]
         steering, name = np.flatnonzero(counts >= least), quoted(grouping.name)
         if criterion.of_ranks and grouping.values is not None and counts.sum() >= least:
             steering = np.flatnonzero(counts)

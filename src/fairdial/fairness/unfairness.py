@@ -1,6 +1,6 @@
 """A model's unfairness as one number, for whatever has to steer by it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from fairdial.errors import plural, quoted
+from fairdial.fairness.conditional.confounders import Confounders
 from fairdial.fairness.contrasts import Contrasts, Figures
 from fairdial.fairness.criteria import Criterion
 from fairdial.fairness.decisions import Rule
@@ -16,7 +17,6 @@ from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
 from fairdial.stats.groups import Grouping
-from fairdial.stats.people import audited_quantities, clustered, crossed
 from fairdial.stats.weights import Weights
 
 
@@ -27,7 +27,7 @@ class Unfairness:
     criterion: Criterion
     attributes: Sequence[Grouping]
     target: Target
-    strata: Array | None = None
+    given: Confounders | None = None
     rule: Rule = field(default_factory=Rule)
     """It tells which decisions are favourable."""
 
@@ -37,18 +37,8 @@ class Unfairness:
         return np.array(self.target.matrix().T, bool if self.target.n_classes else float, order="C")
 
     @cached_property
-    def _clusters(self) -> list[Array | None]:
-        """For each attribute, the sets of one person's rows that enter the same figure.
-
-        A clinic may span groups, and a rate may be among one outcome.
-        """
-        person = self.target.person
-        if person is None:
-            return [None] * len(self.attributes)
-        found = [crossed(person, a.codes) if a.values is None else person for a in self.attributes]
-        if self.target.n_classes == 2 and None not in self.criterion.outcomes:
-            return [crossed(clusters, self.target.values) for clusters in found]
-        return list(found)
+    def _weights(self) -> Weights:
+        return Weights.of(None, self.target.weight, self.target.person)
 
     def read(self, scores: Array, decisions: Array | None) -> Contrasts:
         """Both have the shape (rows, outputs); there are no decisions in regression."""
@@ -68,13 +58,8 @@ class Unfairness:
 
     def _figures(self, scores: Array, decisions: Array | None) -> Iterator[tuple[int, Figures]]:
         for position, attribute in enumerate(self.attributes):
-            outputs = scores if decisions is None or not self.on_decisions else decisions
-            quantities: Iterable[Array] = outputs.T
-            if not self.criterion.counts_decisions:
-                quantities = audited_quantities(self.target, scores, decisions)
-            weights = clustered(self.target.weight, self._clusters[position], quantities)
-            for view in self._views(scores, decisions, weights):
-                for figures in self.criterion.figures(view, attribute, self.strata):
+            for view in self._views(scores, decisions, self._weights):
+                for figures in self.criterion.figures(view, attribute, self.given):
                     yield position, figures
 
     def _views(self, scores: Array, decisions: Array | None, weights: Weights) -> Iterator[View]:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fairdial.fairness.metrics import BRIER, MEANS
+from fairdial.fairness.metrics import MEANS, SCORE_MEANS
 from fairdial.stats.arrays import Array
 from fairdial.stats.estimates import Moments
 from fairdial.stats.groups import Grouping
 from fairdial.stats.ranks import Ranked, rank
+from fairdial.stats.totals import Totals
 from fairdial.stats.weights import Weights
 
 Kept = Array | slice
@@ -80,16 +81,17 @@ class View:
             return False
         known = self.having("outcome", "decision")[0].decision
         every = self.having("decision")[0].decision
-        return len(np.unique(np.asarray(known))) < len(np.unique(np.asarray(every)))
+        return 0 < len(np.unique(np.asarray(known))) < len(np.unique(np.asarray(every)))
 
     @cached_property
     def ranked(self) -> Ranked:
         assert self.score is not None
         return rank(self.score, self.weights)
 
-    def cells(self, grouping: Grouping) -> Array:
-        """Shape (3, groups, 4): each group's tally of confusion cells."""
-        return grouping.tally(self.weights, self._cell, 4)
+    def cells(self, grouping: Grouping) -> tuple[Array, Totals | None]:
+        """Each group's tally of confusion cells, of shape (3, groups, 4), and their totals."""
+        cell = np.broadcast_to(self._cell, len(grouping.codes))
+        return grouping.tally(self.weights, cell, 4), grouping.cell_totals(self.weights, cell, 4)
 
     @cached_property
     def _cell(self) -> Array:
@@ -99,13 +101,18 @@ class View:
         )
         return np.asarray(outcome * 2 + decision)
 
-    def moments(self, metric: str, grouping: Grouping, strata: Array | None = None) -> Moments:
-        """The sums behind a mean: one of `MEANS`, `brier` or `selection_rate`."""
-        spread = None
+    def values(self, metric: str) -> tuple[Array, Array | None]:
+        """What a mean, or the `selection_rate`, is the mean of; and its variance in each row."""
         if metric in self.aggregated:
-            values, spread = self.aggregated[metric]
-        elif metric == "selection_rate":
-            values = np.asarray(self.decision, float)
-        else:
-            values = (BRIER if metric == "brier" else MEANS[metric]).of(self.score, self.outcome)
-        return grouping.moments(values, self.weights, spread, strata)
+            return self.aggregated[metric]
+        if metric == "selection_rate":
+            return np.asarray(self.decision, float), None
+        return (MEANS | SCORE_MEANS)[metric].of(self.score, self.outcome), None
+
+    def moments(self, metric: str, grouping: Grouping) -> tuple[Moments, Totals | None]:
+        """The sums behind a mean, and its totals."""
+        values, spread = self.values(metric)
+        moments = grouping.moments(values, self.weights, spread)
+        if self.weights.person is None and not grouping.estimated:
+            return moments, None
+        return moments, grouping.value_totals(self.weights, values - moments.centre)

@@ -27,7 +27,7 @@ def open_table(data: Any, columns: Mapping[str, Any]) -> Iterator[Table | LargeT
     else:
         lazy = LazyFrame(data, engine, named)
         rows = lazy.loaded()
-        yield lazy if rows is None else Table(dict(zip(lazy.names, rows.columns, strict=True)))
+        yield lazy if rows is None else lazy.as_table(rows)
 
 
 def _names(argument: str, value: Any) -> list[Any]:

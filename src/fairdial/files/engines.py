@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from fairdial.errors import InputError, quoted
 from fairdial.stats.arrays import Array
-from fairdial.tables.table import as_series, find_name, narrowed
+from fairdial.tables.table import Table, as_series, find_name, narrowed
 
 LARGE_ROWS = 1_000_000
 """A table of more rows than this is aggregated, not loaded."""
 HEAD_ROWS = 50_000
+_TRUNCATIONS = {"month": "1mo", "quarter": "1q", "year": "1y"}
 
 Query = Callable[[Any], Any]
 """From one narwhals lazy frame to another."""
@@ -24,6 +25,19 @@ class LargeTable(ABC):
     """A table that its engine aggregates."""
 
     names: list[str]
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> float:
+        """Perhaps an estimate."""
+
+    @abstractmethod
+    def load(self) -> Table:
+        """All the rows of the columns in use."""
+
+    @abstractmethod
+    def coarsen_dates(self, name: str, period: str) -> None:
+        """If the column holds dates, let queries see only the period of each, or else its day."""
 
     @abstractmethod
     def head(self, name: str) -> pd.Series:
@@ -111,6 +125,25 @@ class LazyFrame(LargeTable):
         found = (find_name(name, self._all, role) for role in named for name in named[role])
         self.names = list(dict.fromkeys(map(str, found)))
         self._head = self.first(HEAD_ROWS)
+        self._periods: dict[str, str] = {}
+
+    @property
+    def n_rows(self) -> float:
+        import narwhals.stable.v2 as nw
+
+        return float(
+            self._engine.run(lambda x: x.select(nw.len()), self._pick(self.names[:1]))[0][0].as_py()
+        )
+
+    def load(self) -> Table:
+        return self.as_table(self._engine.fetch(self._pick(self.names)))
+
+    def as_table(self, rows: pa.Table) -> Table:
+        return Table(dict(zip(self.names, rows.columns, strict=True)))
+
+    def coarsen_dates(self, name: str, period: str) -> None:
+        if pa.types.is_timestamp(kind := self._head[name].type) or pa.types.is_date(kind):
+            self._periods[name] = _TRUNCATIONS.get(period, "1d")
 
     def _pick(self, labels: Sequence[str], numbers: Sequence[str] = ()) -> Any:
         positions = map(self._all.index, [*labels, *numbers])
@@ -131,7 +164,16 @@ class LazyFrame(LargeTable):
     def collect(self, query: Query, labels: Sequence[str], numbers: Sequence[str]) -> pa.Table:
         for name in numbers:
             require_numbers(name, self._head[name].type)
-        return self._engine.run(query, self._pick(labels, numbers))
+
+        def coarsened(frame: Any) -> Any:
+            import narwhals.stable.v2 as nw
+
+            for name, alias in zip(labels, aliases(labels, ()), strict=True):
+                if every := self._periods.get(name):
+                    frame = frame.with_columns(nw.col(alias).dt.truncate(every).cast(nw.Date))
+            return query(frame)
+
+        return self._engine.run(coarsened, self._pick(labels, numbers))
 
     def labels(self, name: str, cells: pa.ChunkedArray, counts: Array) -> pd.Series:
         return as_series(cells, name).rename(name)

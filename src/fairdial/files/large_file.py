@@ -3,14 +3,18 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fairdial.files import engines
-from fairdial.files.cells.column import is_text
+from fairdial.files.cells import dates
+from fairdial.files.cells.column import ColumnReader, is_text, trimmed
+from fairdial.files.cells.periods import first_days
+from fairdial.files.cells.text import CellError, Cells
 from fairdial.files.engines import DUCKDB, LargeTable, Query, aliases, require_numbers
 from fairdial.files.formats.delimited import connect
 from fairdial.files.formats.opening import explaining
@@ -18,6 +22,7 @@ from fairdial.files.reader import File, Named, Reader, no_rows
 from fairdial.runtime.threads import thread_count
 from fairdial.stats.arrays import Array
 from fairdial.tables.table import Table
+from fairdial.tables.values import kind_of
 
 LEAST_ROW_BYTES = 32
 """Shorter rows count as this long, so that up to 32 MB of text is always loaded."""
@@ -29,9 +34,7 @@ _MOST_THREADS, _THREAD_MB, _LEAST_MB = 8, 125, 500
 def open_file(path: str | os.PathLike[str], named: Named) -> Iterator[Table | LargeTable]:
     """The named columns of a small file, or a large file ready for queries."""
     with (path if isinstance(path, File) else File(path)).open(named) as reader:
-        source = reader.source
-        n_rows = source.n_rows or source.n_bytes / max(source.row_bytes, LEAST_ROW_BYTES)
-        if n_rows <= engines.LARGE_ROWS:
+        if _n_rows(reader) <= engines.LARGE_ROWS:
             yield Table(reader.load(reader.named))
             return
         threads = min(thread_count(-1), _MOST_THREADS)
@@ -46,6 +49,11 @@ def open_file(path: str | os.PathLike[str], named: Named) -> Iterator[Table | La
             yield _LargeFile(reader, connection)
 
 
+def _n_rows(reader: Reader) -> float:
+    source = reader.source
+    return source.n_rows or source.n_bytes / max(source.row_bytes, LEAST_ROW_BYTES)
+
+
 class _LargeFile(LargeTable):
     """DuckDB scans the numbers and labels that Parquet stores. Anything else streams to it through
     the reader, whose rules and messages so hold at every size."""
@@ -58,6 +66,33 @@ class _LargeFile(LargeTable):
         if first is None:
             raise no_rows()
         self._head = dict(zip(self.names, first.columns, strict=True))
+        self._periods: dict[int, tuple[ColumnReader, str]] = {}
+        """By position: what reads a column of dates, and their period."""
+
+    @property
+    def n_rows(self) -> float:
+        return _n_rows(self._reader)
+
+    def load(self) -> Table:
+        return Table(self._reader.load(self._reader.named))
+
+    def coarsen_dates(self, name: str, period: str) -> None:
+        position = self._positions[name]
+        column = self._reader.column(position, categorical=False)
+        if is_text(self._head[name].type) and column.order is None:
+            column.order = self._date_order(position)
+        if kind_of(self._reader.typed(position, column, self._head[name])) == "date":
+            column.kind, self._periods[position] = "date", (column, period)
+
+    def _date_order(self, position: int) -> str | None:
+        """In a file sorted by date, the first rows may not show whether the day comes first."""
+        for batch in self._reader.source.batches([position]):
+            texts = trimmed(batch.columns[0].cast(pa.large_string()).drop_null().unique())
+            with suppress(CellError):
+                order = dates.shown_order(Cells(texts, np.ones(len(texts))))
+                if order or not dates.year_last(texts).any():
+                    return order
+        return None
 
     @property
     def notes(self) -> list[str]:
@@ -82,11 +117,16 @@ class _LargeFile(LargeTable):
         positions = [self._positions[name] for name in (*labels, *numbers)]
         names, scan, relation = aliases(labels, numbers), self._reader.source.scan, None
         with explaining(os.fspath(self._reader.file)):
-            if scan and not self._reader.file.missing and not any(map(is_text, kinds.values())):
+            stored = not (self._periods or self._reader.file.missing)
+            if scan and stored and not any(map(is_text, kinds.values())):
                 relation = scan(self._connection, positions)
             if relation is not None:
                 return DUCKDB.run(query, DUCKDB.pick(relation, {x: k for k, x in enumerate(names)}))
-            types = [self._head[name].type for name in labels] + [pa.float64()] * len(numbers)
+            types = [
+                pa.timestamp("s") if self._positions[x] in self._periods else self._head[x].type
+                for x in labels
+            ]
+            types += [pa.float64()] * len(numbers)
             schema = pa.schema(zip(names, types, strict=True))
             return self._streamed(query, schema, self._batches(positions, len(labels), schema))
 
@@ -101,6 +141,11 @@ class _LargeFile(LargeTable):
                 cells[k] = pa.array(
                     self._reader.typed(positions[k], column, cells[k]).astype(float)
                 )
+            for k, position in enumerate(positions[:n_labels]):
+                if position in self._periods:
+                    column, period = self._periods[position]
+                    moments = self._reader.typed(position, column, cells[k])
+                    cells[k] = pa.array(first_days(moments, period), from_pandas=True)
             yield pa.record_batch(cells, schema=schema)
 
     def _streamed(self, query: Query, schema: pa.Schema, batches: Iterator[Any]) -> pa.Table:

@@ -11,7 +11,7 @@ from fairdial.remedies.user_estimator.prefit import class_positions
 from fairdial.stats.groups import MISSING
 from fairdial.tables.encoder import Feature
 
-FORMAT = 3
+FORMAT = 4
 """The one that is written."""
 
 

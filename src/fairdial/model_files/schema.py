@@ -25,6 +25,7 @@ from fairdial.search.refitting import BestWithin
 from fairdial.search.scorers import Scorer
 from fairdial.tables.encoder import Feature, TrainingProfile
 from fairdial.tables.group_coding import GroupCoding
+from fairdial.tables.probabilities import GroupProbabilities
 
 _FITTED = (
     "classes_ notes_ n_features_in_ columns_ feature_names_in_ features_ gap_ names_rare_groups_ "
@@ -67,6 +68,7 @@ PARTS = {
     "Boosted": Record(Boosted, "ensembles n_classes"),
     "Membership": Record(GroupModel, "model outcomes shares outcome_shares steering"),
     "Groups": Record(GroupCoding, "name labels edges unknown"),
+    "GroupProbabilities": Record(GroupProbabilities, "columns name"),
     "LinearModel": Record(LinearModel, "intercept centres effects"),
     "Neighbors": Record(Neighbors, "centres factors categorical points values k decimals"),
     "Feature": Record(Feature, "name kind levels usual=profile"),

@@ -52,6 +52,8 @@ class _Adjusted(Limited):
     def _estimator_options(self, training: Training) -> dict[str, Any]:
         if self.prefit and self.estimator is None:
             raise InputError("prefit= needs the fitted model. Give it as estimator=.")
+        if self.use_sensitive:
+            training.require_known_groups()
         return {"prefit": self.prefit, "positive_as_one": False}
 
     def _trial(self, validation: Validation) -> Trial:
@@ -156,6 +158,9 @@ class _Method(LimitMethod):
 class _GroupThresholds(_Method):
     estimates_sensitive = has_own_class = False
     fixed: ClassVar = {"use_sensitive": True}
+
+    def obstacle(self, validation: Validation, asked_for: bool) -> str | None:
+        return validation.training.only_probabilities or super().obstacle(validation, asked_for)
 
 
 METHOD = _Method(

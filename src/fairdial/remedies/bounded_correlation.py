@@ -48,6 +48,7 @@ class _BoundedCorrelation(Linear):
                 f"has {target.n_classes} classes. Use a deweighted model or fair ridge."
             )
         self._check_size(inputs.features, target)
+        inputs.require_known_groups()
         sensitive = _sensitive_columns(inputs.limited_groupings())
         likelihood = plain_likelihood(inputs.columns, target)
         solver = BoundedCorrelation(likelihood, sensitive, self.alpha)
@@ -124,7 +125,8 @@ class BoundedCorrelationRegressor(Regressor, _BoundedCorrelation):
 class _Method(LinearMethod):
     def obstacle(self, validation: Validation, asked_for: bool) -> str | None:
         many = "it takes two classes at most" if len(validation.training.classes) > 2 else None
-        return super().obstacle(validation, asked_for) or many
+        unknown = validation.training.only_probabilities
+        return unknown or super().obstacle(validation, asked_for) or many
 
 
 METHOD = _Method(

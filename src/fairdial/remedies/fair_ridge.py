@@ -305,7 +305,7 @@ class _Method(LinearMethod):
     def obstacle(self, validation: Validation, asked_for: bool) -> str | None:
         if any(g.values is not None and g.size > g.n_known for g in validation.training.groupings):
             return "it needs a continuous attribute in every row"
-        return super().obstacle(validation, asked_for)
+        return validation.training.only_probabilities or super().obstacle(validation, asked_for)
 
 
 METHOD = _Method(

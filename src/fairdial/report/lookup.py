@@ -1,6 +1,6 @@
 """Finding figures in a result's tidy tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,15 @@ def where(table: pd.DataFrame, **keys: Any) -> pd.DataFrame:
         if key in table:
             table = table[table[key].isna() if value is None else table[key].isin([value])]
     return table
+
+
+def stacked(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
+    """Each segment's table in turn, with its label in a first column."""
+    filled = [table for table in tables.values() if len(table)] or [*tables.values()][:1]
+    whole = pd.concat(filled, ignore_index=True)
+    labels = [label for label, table in tables.items() for _ in range(len(table))]
+    whole.insert(0, "segment", pd.Series(labels, dtype=object))
+    return whole
 
 
 def distinct(table: pd.DataFrame, column: str) -> list[Any]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from fairdial.docstrings import documented
 from fairdial.errors import InputError, quoted
 from fairdial.files.csv_text import as_text
+from fairdial.report.lookup import stacked
 from fairdial.report.plain import as_plain
 from fairdial.report.reported import Reported
 from fairdial.runtime.writing import whole_file
@@ -29,7 +30,8 @@ def write_tables(result: Reported, folder: str | os.PathLike[str]) -> list[Path]
     Parameters
     ----------
     result : Audit, Proxies, Tradeoff or another result
-        A nested result's files start with its name, as in `before_metrics.csv`.
+        A nested result's files start with its name, as in `before_metrics.csv`. An audit's
+        segments share files such as `segments_metrics.csv`.
     folder : str or path
         It is made if it does not exist.
 
@@ -46,7 +48,8 @@ def write_tables(result: Reported, folder: str | os.PathLike[str]) -> list[Path]
     ...     [path.name for path in write_tables(result, folder)][:2]
     ['overall.csv', 'metrics.csv']
     """
-    tables = {Path(folder) / name: table for name, table in named_tables(result)}
+    named = {Path(folder) / name: table for name, table in named_tables(result)}
+    tables = {path: table for path, table in named.items() if table is not None or path.exists()}
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -57,22 +60,42 @@ def write_tables(result: Reported, folder: str | os.PathLike[str]) -> list[Path]
         for path, table in tables.items():
             # Excel reads UTF-8 only after a byte order mark.
             with stack.enter_context(whole_file(path)).open("wb") as stream:
-                stream.writelines([codecs.BOM_UTF8, *as_text(iter([_as_arrow(table)]))])
+                own = pd.DataFrame({"segment": []}) if table is None else table
+                stream.writelines([codecs.BOM_UTF8, *as_text(iter([_as_arrow(own)]))])
     return list(tables)
 
 
-def named_tables(result: Reported, prefix: str = "") -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each file's name and table. A nested result's names start with its own: `before_`."""
+def named_tables(result: Reported, prefix: str = "") -> Iterator[tuple[str, pd.DataFrame | None]]:
+    """Each file's name and table. A nested result's names start with its own: `before_`.
+
+    None stands for a table of segments, where there are none.
+    """
     for name, part in result.parts().items():
         file = f"{prefix}{name}.csv"
         if hasattr(part, "report_folder"):
             yield from named_tables(part, f"{prefix}{name}_")
-        elif isinstance(part, pd.DataFrame):
-            yield file, part
-        elif isinstance(part, Mapping):
-            yield file, pd.DataFrame(part.items(), columns=["name", "value"], dtype=object)
+        elif name == "segments":
+            yield from _of_segments(result, part, f"{prefix}{name}_")
         elif part is not None:
-            yield file, pd.DataFrame({name: part if isinstance(part, list) else [part]})
+            yield file, _as_table(name, part)
+
+
+def _of_segments(
+    whole: Reported, segments: Mapping[Any, Reported], prefix: str
+) -> Iterator[tuple[str, pd.DataFrame | None]]:
+    each = {label: segment.parts() for label, segment in segments.items()}
+    for name, part in whole.parts().items():
+        if isinstance(part, pd.DataFrame | list):
+            tables = {label: _as_table(name, parts[name]) for label, parts in each.items()}
+            yield f"{prefix}{name}.csv", stacked(tables) if tables else None
+
+
+def _as_table(name: str, part: Any) -> pd.DataFrame:
+    if isinstance(part, pd.DataFrame):
+        return part
+    if isinstance(part, Mapping):
+        return pd.DataFrame(part.items(), columns=["name", "value"], dtype=object)
+    return pd.DataFrame({name: part if isinstance(part, list) else [part]})
 
 
 def _as_arrow(table: pd.DataFrame) -> pa.Table:

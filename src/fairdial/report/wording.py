@@ -34,6 +34,7 @@ _WAS, _WAS_NOT = (
 )
 METRICS = {
     "count": Term("People", "People", "", fmt.whole),
+    "people": Term("Different people", "Different\npeople", "", fmt.whole),
     "base_rate": Term("Base rate", "Base\nrate", "the share whose {outcome} was {positive}"),
     "selection_rate": Term("Selection rate", "Select\nrate", "the share who {selected}"),
     "tpr": Term("True positive rate", "TPR", _WAS + ", the share who {predicted}"),
@@ -55,6 +56,18 @@ METRICS = {
     "brier": Term(
         "Brier score", "Brier", "how far the probabilities are off; lower is better", fmt.decimal
     ),
+    "calibration_error": Term(
+        "Calibration error",
+        "Calibration\nerror",
+        "the share whose {outcome} was {positive}, less the mean score; above 0, it is too low",
+        fmt.signed,
+    ),
+    "calibration_ratio": Term(
+        "Observed over expected",
+        "Observed/\nexpected",
+        "the share whose {outcome} was {positive}, over the mean score",
+        fmt.decimal,
+    ),
     "mean_prediction": Term("Mean prediction", "Mean\nprediction", "", fmt.amount),
     "mean_error": Term(
         "Mean error", "Mean\nerror", "prediction minus {outcome}; above 0 is too high", fmt.amount
@@ -64,7 +77,7 @@ METRICS = {
     "smd": Term(
         "Standardised difference",
         "SMD",
-        "the mean prediction less the reference's, in standard deviations",
+        "the mean prediction or score less the reference's, in standard deviations",
         fmt.signed,
     ),
     "s_correlation": Term(
@@ -134,6 +147,9 @@ CRITERION_WORDS = {
         METRICS["error_rate"].meaning,
         "the error rate",
         in_regression=(METRICS["mae"].meaning, "the size of the errors"),
+    ),
+    "calibration": CriterionWords(
+        "the share whose {outcome} was {positive}, set against the mean score", "what a score means"
     ),
 }
 

@@ -1,18 +1,19 @@
 """The result of an audit."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairdial.docstrings import documented
-from fairdial.errors import InputError, check_choice, listing
-from fairdial.fairness.criteria import CRITERIA, CriterionName, ImpactGate, gates
-from fairdial.fairness.findings import DISPARITY, WITHIN
+from fairdial.errors import InputError, check_choice
+from fairdial.fairness.criteria import CriterionName, ImpactGate, gates
 from fairdial.fairness.metrics import ALIASES
 from fairdial.notes import Note
+from fairdial.report.lookup import stacked
 from fairdial.results.base import Result
+from fairdial.results.gates import failures
 
 
 @documented
@@ -21,7 +22,11 @@ class Audit(Result):
     """Utility and unfairness by group, as `audit` returns them.
 
     Each table has one figure in each row. In a multiclass audit, a `label` column names the class.
-    `plot` has the kinds "rates", "ratios", "roc", "calibration", "scores" and "thresholds".
+    `plot` has the kinds "rates", "ratios", "roc", "calibration", "scores", "thresholds" and, with
+    `by`, "segments".
+
+    For `GroupProbabilities`, figures are the regression's. Columns that end in `weighted` hold the
+    weighted estimate, and intervals span both.
 
     Attributes
     ----------
@@ -35,12 +40,19 @@ class Audit(Result):
         attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, tolerance, finding.
     impact : DataFrame
         attribute, group, count, selected, rate, ratio, their _low and _high, below_four_fifths,
-        excluded, z, p_value; and reference, reference_ratio, below_min_ratio, which follow
-        `reference` and `min_ratio`. Empty without `favorable`.
+        excluded, z, p_value; and reference, reference_ratio, below_min_ratio, reference_p_value,
+        which follow `reference` and `min_ratio`. Empty without `favorable`.
     curves : DataFrame
         attribute, group, threshold, and the rates there with their _low and _high.
     calibration : DataFrame
         attribute, group, score (a bin's mean), value (its share of positives), low, high, n.
+    strata : DataFrame
+        With `given`: attribute, given, stratum, group, reference, value (the selection rate or mean
+        prediction there), low, high, n, difference with its _low and _high, and disparity (whether
+        the group is a side of one there). Where the comparison takes fits, the strata are each
+        confounder's levels or quartiles, and the difference allows for all the confounders.
+    segments : dict of Audit by label
+        With `by`: the audit of each segment's rows.
     settings
     notes
 
@@ -61,13 +73,15 @@ class Audit(Result):
     impact: pd.DataFrame
     curves: pd.DataFrame
     calibration: pd.DataFrame
+    strata: pd.DataFrame
+    segments: dict[Any, "Audit"]
     settings: dict[str, Any]
     notes: list[Note]
 
     report_folder = "audit"
     _parts = (
         *("overall", "metrics", "disparities", "criteria", "impact", "curves", "calibration"),
-        *("settings", "notes"),
+        *("strata", "segments", "settings", "notes"),
     )
 
     def by_group(self, *metrics: str) -> pd.DataFrame:
@@ -97,77 +111,60 @@ class Audit(Result):
         return pd.DataFrame(values, pd.MultiIndex.from_frame(rows[keys].iloc[first]), columns)
 
     @documented
+    def by_segment(self, table: str = "criteria") -> pd.DataFrame:
+        """One table of all the segments.
+
+        Parameters
+        ----------
+        table : str
+            Such as "criteria", "metrics" or "impact".
+
+        Returns
+        -------
+        DataFrame
+            That table of each segment in turn, with a first column `segment`.
+        """
+        tables = [name for name, part in self.parts().items() if isinstance(part, pd.DataFrame)]
+        name = check_choice("table", table, tables)
+        if not self.segments:
+            raise InputError("This audit has no segments. Name their column with by=.")
+        return stacked({label: getattr(each, name) for label, each in self.segments.items()})
+
+    @documented
     def passes(self, criterion: CriterionName | ImpactGate, strict: bool = False) -> bool:
-        """Whether the audit passes a gate. Passing does not show that a model is fair.
+        """Whether the audit, and each of its segments, passes a gate. That does not show fairness.
 
         Parameters
         ----------
         criterion : str
             A criterion of the table `criteria` fails on a disparity in any attribute.
             "four_fifths" fails on any impact ratio below 0.8. "impact_ratio" does the same for
-            `min_ratio`, against a named `reference` or else the highest group.
+            `min_ratio`, against a named `reference` or else the highest group. In a segment the
+            shortfall must also be beyond chance, over all segments and pairs of groups.
         strict : bool
-            Also fail when inconclusive: if an interval reaches past the line.
+            Also fail when inconclusive: if an interval reaches past the line. In a segment, an
+            impact ratio fails if it is below the line at all.
 
         Returns
         -------
         bool
         """
-        return self._passes(check_choice("criterion", criterion, gates()), strict)
+        return not self.failures(criterion, strict)
 
-    def _passes(self, criterion: str, strict: bool) -> bool:
-        impact = criterion in get_args(ImpactGate)
-        if self.settings.get("misplaced_threshold") and (self.impact.empty or not impact):
-            raise InputError(
-                f"{criterion} cannot be judged, as the threshold of {self.settings['threshold']:g} "
-                "does not fit the scores. See the audit's warning, and give another threshold=."
-            )
-        passed = (self._passes_impact if impact else self._passes_criterion)(criterion, strict)
-        plain = impact or not CRITERIA[criterion].needs_outcome
-        for need, groups in self.settings.get("unjudged", {}).items():
-            if passed and (need == "decision" or not plain):
-                raise InputError(
-                    f"{criterion} cannot be judged, as too many of {listing(groups)} have no "
-                    f"{need}. Fill in the blanks, or remove the rows that do not count."
-                )
-        return passed
+    @documented
+    def failures(self, criterion: CriterionName | ImpactGate, strict: bool = False) -> list[Any]:
+        """Where a gate fails.
 
-    def _passes_criterion(self, criterion: str, strict: bool) -> bool:
-        rows = self.criteria[self.criteria["criterion"] == criterion]
-        if rows.empty:
-            raise InputError(
-                f"This audit cannot judge {criterion}, which needs {CRITERIA[criterion].needs}."
-            )
-        if (rows["finding"] == DISPARITY).any():
-            return False
-        _require_comparison(criterion, list(rows["attribute"][rows["gap"].isna()]))
-        return not strict or bool((rows["finding"] == WITHIN).all())
+        Parameters
+        ----------
+        criterion : str
+            As in `passes`.
+        strict : bool
+            As in `passes`.
 
-    def _passes_impact(self, gate: str, strict: bool) -> bool:
-        if self.impact.empty:
-            raise InputError(f"{gate} needs the favourable decision. Name it with favorable=.")
-        ratio, below, line = "ratio", "below_four_fifths", 0.8
-        if gate == "impact_ratio":
-            ratio, below, line = "reference_ratio", "below_min_ratio", self.settings["min_ratio"]
-        if self.impact[below].any():
-            return False
-        if (
-            self.settings["impact"] == "scoring"
-            and self.settings["prediction"] is not None
-            and self.settings["task"] == "binary"
-        ):
-            raise InputError(
-                f"{gate} would pass on the scores, and say nothing of the decisions. Name the "
-                "favourable decision with favorable=, or leave prediction= out."
-            )
-        ratios = self.impact.groupby("attribute", sort=False)[ratio].count()
-        _require_comparison(gate, list(ratios.index[ratios < 2]))
-        return not strict or not (self.impact[f"{ratio}_low"] < line).any()
-
-
-def _require_comparison(criterion: str, lacking: list[Any]) -> None:
-    if lacking:
-        raise InputError(
-            f"{criterion} cannot be computed for {listing(lacking)}: it is defined for fewer than "
-            "two groups, or is a ratio to a rate of 0. See the audit's tables and notes."
-        )
+        Returns
+        -------
+        list
+            None for the audit as a whole, and then the labels of segments.
+        """
+        return failures(self, check_choice("criterion", criterion, gates()), strict)

@@ -90,12 +90,12 @@ def _refusal(validation: Validation, tried: CandidateSet, max_cost: float | None
     attribute = validation.attributes[position]
     who = quoted(attribute.name)
     if code >= 0:
-        size = plural(attribute.sum()[code], "row")
+        size = plural(attribute.sizes()[code], "row")
         who = f"the group {quoted(attribute.labels[code])} of {who} ({size})"
     reach, loosen = f"a limit of {_shown(rounded_up(nearest.supported))}", "Raise limit="
     if limit.ratio is not None and (limit.gap is None or nearest.supported <= limit.gap):
         reach, loosen = f"a ratio of {rounded_down(nearest.supported_ratio):g}", "Lower min_ratio="
-    small = code >= 0 and attribute.sum()[code] < _SMALL * validation.min_group_size
+    small = code >= 0 and attribute.sizes()[code] < _SMALL * validation.min_group_size
     return (
         f"no useful model that was tried meets the {limit}"
         f"{' with a margin for chance' * (limit.z > 0)}. The nearest supports {reach}, set by "
@@ -169,6 +169,16 @@ def held_out_notes(after: HeldOut, chosen: Candidate, n_rows: int) -> list[str]:
             )
         )
     return notes
+
+
+def probability_notes(validation: Validation) -> list[str]:
+    return [
+        f"{quoted(attribute.name)} is known only as probabilities. The search steers by the "
+        "regression's estimate, which is right if name and place bear on the decisions only "
+        "through the group. The audits give the weighted estimate too."
+        for attribute in validation.attributes
+        if attribute.estimated
+    ]
 
 
 def unknown_notes(audit: Audit, limit: Limit) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairdial.auditing.audit import audit_weighted
+from fairdial.auditing.audit import audit_rows
 from fairdial.errors import InputError, quoted
 from fairdial.fairness.contrasts import Contrasts
 from fairdial.fairness.criteria import Criterion
@@ -25,10 +25,11 @@ from fairdial.stats.columns import Target
 from fairdial.stats.gaps import bonferroni
 from fairdial.stats.groups import Grouping
 from fairdial.stats.intervals import normal_quantile
-from fairdial.stats.people import audited_quantities, clustered
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import as_strata
+from fairdial.tables.groups import as_confounders
 from fairdial.tables.references import named_references
+from fairdial.tables.table import Table
 from fairdial.tables.values import as_numbers
 
 
@@ -46,7 +47,7 @@ def check_reference(aside: Part, reference: Any) -> None:
     """Before the search: the final audits will need it."""
     for name, label in named_references(aside.groupings, reference).items():
         for grouping in (x for x in aside.groupings if x.name == name and label in x.labels):
-            if not grouping.sum()[grouping.labels.index(label)]:
+            if not grouping.sizes()[grouping.labels.index(label)]:
                 raise InputError(
                     f"reference={quoted(label)} has no set-aside rows. Name another group."
                 )
@@ -57,7 +58,7 @@ def judged_attributes(validation: Validation, aside: Part) -> list[Grouping]:
     groupings, found = {grouping.name: grouping for grouping in aside.groupings}, []
     for steered in validation.attributes:
         own = groupings[steered.name]
-        large = np.flatnonzero(own.sum()[: own.n_known] >= max(validation.min_group_size, 1))
+        large = np.flatnonzero(own.sizes()[: own.n_known] >= max(validation.min_group_size, 1))
         found.append(
             replace(own, steering=np.union1d(steered.steering, large), reference=steered.reference)
         )
@@ -81,8 +82,9 @@ def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
         scores = model.predict(aside.frame)[:, None]
     target = replace(target, weight=aside.weight, person=aside.person)
     decisions = rule.decide(scores, target.n_classes)
-    weights = clustered(aside.weight, aside.person, audited_quantities(target, scores, decisions))
-    audit = partial(audit_weighted, weights, **_audit_arguments(validation, model, aside, scores))
+    audit = partial(
+        audit_rows, aside.weight, aside.person, **_audit_arguments(validation, model, aside, scores)
+    )
     whole = _whole_audit(validation, aside, audit)
     if len(classes) == 2:
         # Given as decisions, they are measured even if they are all alike.
@@ -97,9 +99,9 @@ def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
 
     attributes = judged_attributes(validation, aside)
     rows = np.flatnonzero(known | (not validation.criterion.needs_outcome))
-    strata = as_strata(aside.given, None, [])[rows] if aside.given else None
+    confounders = as_confounders(aside.given, None, []).take(rows) if aside.given else None
     judged = [attribute.take(rows) for attribute in attributes]
-    unfairness = Unfairness(validation.criterion, judged, target.take(rows), strata, rule)
+    unfairness = Unfairness(validation.criterion, judged, target.take(rows), confounders, rule)
     decided = rule.decide(scores[rows], target.n_classes)
     contrasts, selected = unfairness.read(scores[rows], decided), rule.selected(decisions)
     bounding, ratios = Limit(confidence=STATUS_CONFIDENCE), unfairness.has_ratios
@@ -144,7 +146,9 @@ def _whole_audit(validation: Validation, aside: Part, audit: Callable[..., Audit
     }
     if standard.limit.ratio is not None:
         arguments["min_ratio"] = standard.limit.ratio
-    whole = audit(sensitive=aside.frame[training.sensitive], **arguments)
+    whole = audit(
+        sensitive=Attributes.of(Table(aside.frame), training.attributes).as_values(), **arguments
+    )
     # A fitted model's scores cannot be the wrong way round.
     return replace(whole, notes=[note for note in whole.notes if note.code != "reversed_scores"])
 
@@ -169,7 +173,7 @@ def _steered(
     audit: Callable[..., Audit],
 ) -> list[float]:
     """The unfairness over the steering groups alone, with its simultaneous interval."""
-    if criterion.of_ranks:
+    if criterion.of_ranks or any(attribute.estimated for attribute in attributes):
         size = np.abs(contrasts.value)
         half = normal_quantile(bonferroni(0.95, len(size))) * contrasts.error
         return [size.max(), max(float((size - half).max()), 0), float((size + half).max())]
@@ -192,7 +196,7 @@ def _status(
     absent = [
         f"the group {quoted(attribute.labels[group])} of {quoted(attribute.name)} has no rows"
         for attribute in unfairness.attributes
-        for group in attribute.steering[attribute.sum()[attribute.steering] == 0]
+        for group in attribute.steering[attribute.sizes()[attribute.steering] == 0]
     ]
     doubt = next(iter(absent), None) or (unfairness.undefined_rate or "").partition(". ")[0] or None
     status = limit.status(contrasts)

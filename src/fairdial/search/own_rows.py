@@ -11,9 +11,11 @@ from fairdial.notes import Note, ordered_notes, warning
 from fairdial.remedies.common.training import Training
 from fairdial.search.parts import Part, Roles, read_part
 from fairdial.stats.columns import Columns
+from fairdial.tables.attributes import sensitive_columns
 from fairdial.tables.encoder import encode
-from fairdial.tables.group_coding import regrouped
+from fairdial.tables.group_coding import realigned, regrouped
 from fairdial.tables.labels import as_labels, positions
+from fairdial.tables.probabilities import GroupProbabilities
 from fairdial.tables.shift import DOUBTFUL, Shift
 from fairdial.tables.table import Table, as_list, is_name, matching_names
 from fairdial.tables.values import cell_error
@@ -29,7 +31,7 @@ def read_test(
     Rows without an outcome stay, as a later period may know it only for those who were selected.
     """
     for argument in ("sensitive", "outcome", "given", "person", "weight"):
-        value = getattr(roles, argument)
+        value = sensitive_columns(getattr(roles, argument))
         if hasattr(value, "shape") or not all(map(is_name, as_list(value))):
             raise InputError(f"{argument}= gives values, which fit one table only. Name a column.")
     if absent := [x for x in training.candidates if not matching_names(x, test.names)]:
@@ -51,7 +53,14 @@ def read_test(
         part,
         frame=frame,
         outcome=_respelt(part.outcome.rename(training.outcome), training.classes),
-        groupings=[regrouped(x, frame[x.name], roles.unknown) for x in search.groupings],
+        groupings=[
+            realigned(x, own)
+            if isinstance(given, GroupProbabilities)
+            else regrouped(x, frame[x.name], roles.unknown)
+            for x, own, given in zip(
+                search.groupings, part.groupings, training.attributes, strict=True
+            )
+        ],
     )
 
 

@@ -11,6 +11,7 @@ from fairdial.auditing.proxies.hunt import feature_names
 from fairdial.errors import InputError, plural, quoted
 from fairdial.stats.arrays import Array
 from fairdial.stats.groups import Grouping
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.encoder import learn_features
 from fairdial.tables.groups import as_groupings
 from fairdial.tables.people import People
@@ -73,9 +74,8 @@ def read_part(
 ) -> tuple[Part, People]:
     """The rows that have a weight above 0 and, unless `blanks` are kept, an outcome."""
     y = table.column(roles.outcome, "outcome")
-    attributes = table.columns(roles.sensitive, "sensitive")
-    attributes = [s.astype("category") if s.name in declared else s for s in attributes]
-    taken = [series.name for series in attributes]
+    attributes = Attributes.of(table, roles.sensitive).declared(declared)
+    taken = attributes.columns
     if y.name in taken:
         raise InputError(
             f"outcome={quoted(y.name)} is also a sensitive attribute. Name two columns."
@@ -116,7 +116,11 @@ def read_part(
         person=take(others["person"]) if "person" in others else None,
         counters=roles.features is None,
     ).people
-    columns = [*(table.column(name, "features") for name in used), *attributes, *others.values()]
+    columns = [
+        *(table.column(name, "features") for name in used),
+        *attributes.series,
+        *others.values(),
+    ]
     frame = pd.DataFrame({series.name: take(series) for series in columns}, copy=False)
     given = [] if roles.given is None else list(map(take, table.columns(roles.given, "given")))
     weight = None if weight is None else weight[rows]

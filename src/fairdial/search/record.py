@@ -116,7 +116,7 @@ def settings(
     training, standard, rule = validation.training, validation.standard, validation.rule
     binary, limit, aside = len(training.classes) == 2, standard.limit, rows.aside
     return {
-        "sensitive": training.sensitive,
+        "sensitive": [grouping.name for grouping in training.groupings],
         "outcome": training.outcome,
         "task": task,
         "positive": training.classes[rule.positive] if binary else None,

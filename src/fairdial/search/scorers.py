@@ -27,13 +27,14 @@ from fairdial.remedies.common.standard import (
     read_selection_rate,
     read_standard,
 )
-from fairdial.remedies.common.training import find_columns, open_features
+from fairdial.remedies.common.training import find_column, find_columns, open_features
 from fairdial.remedies.user_estimator import needs
 from fairdial.remedies.user_estimator.prefit import fitted_names, is_frozen
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target, require_finite
+from fairdial.tables.attributes import Attributes, has_probabilities
 from fairdial.tables.encoder import Feature
-from fairdial.tables.groups import as_groupings, as_strata
+from fairdial.tables.groups import as_confounders, as_groupings
 from fairdial.tables.labels import plain, positive_label
 from fairdial.tables.table import Table, as_list, matching_names
 from fairdial.tables.values import as_numbers, as_weights
@@ -84,8 +85,8 @@ class Scorer:
         weight: Any = None,
     ) -> float:
         table = open_features(X)
-        attributes = _columns(table, self.sensitive, sensitive, "sensitive")
-        X = self._without_sensitive(estimator, X, table, [series.name for series in attributes])
+        attributes = self._attributes(table, sensitive)
+        X = self._without_sensitive(estimator, X, table, attributes.columns)
         outcome, notes = table.column(y, "y"), list[str]()
         standard, target = self._read_outcome(estimator, outcome, notes)
         known = target.values >= 0 if target.n_classes else ~np.isnan(target.values)
@@ -95,17 +96,17 @@ class Scorer:
         rows = np.flatnonzero(known)
         target = standard.rule.target(target.take(rows))
         scores, decisions = self._outputs(estimator, X, table, standard, rows, target.weight)
-        groupings = as_groupings([series.iloc[rows] for series in attributes], unknown=self.unknown)
+        groupings = as_groupings(attributes.map(lambda x: x.iloc[rows]), unknown=self.unknown)
         steering, found = standard.steering(groupings, self.min_group_size)
         if len(steering) < len(groupings):
             raise InputError(f"Here {ordered_notes(found)[0].body}")
         for note in (note for note in ordered_notes(notes) if note.level == "warning"):
             warnings.warn(note.body[0].upper() + note.body[1:], stacklevel=2)
-        strata = None
+        confounders = None
         if standard.criterion.conditional:
-            confounders = _columns(table, self.given, given, "given")
-            strata = as_strata([series.iloc[rows] for series in confounders], None, [])
-        unfairness = Unfairness(standard.criterion, steering, target, strata, standard.rule)
+            columns = _columns(table, self.given, given, "given")
+            confounders = as_confounders([series.iloc[rows] for series in columns], None, [])
+        unfairness = Unfairness(standard.criterion, steering, target, confounders, standard.rule)
         if unfairness.one_sided(decisions, 1):
             warnings.warn("The model decides alike for everyone, so it has no score.", stacklevel=2)
             return np.nan
@@ -119,6 +120,12 @@ class Scorer:
                 (limit.supported_ratio(contrasts) if limit.z else contrasts.ratio) - limit.ratio, 0
             )
         return -(limit.supported_gap(contrasts) if limit.z else contrasts.unfairness)
+
+    def _attributes(self, table: Table, routed: Any) -> Attributes:
+        if not has_probabilities(self.sensitive):
+            return Attributes(_columns(table, self.sensitive, routed, "sensitive"))
+        own = table if routed is None else Table(routed, "sensitive")
+        return Attributes.of(own, self.sensitive, lambda name: find_column(own, name, "sensitive"))
 
     def _without_sensitive(self, estimator: Any, X: Any, table: Table, names: list[Any]) -> Any:
         """X as the estimator takes it, once it is clear that it was not fitted on S unawares."""
@@ -257,7 +264,8 @@ def make_scorer(
         `min_ratio`, and otherwise "s_correlation".
     sensitive : name or list of names
         Columns of X. With scikit-learn's metadata routing, give their values to the search's `fit`
-        under this name instead, and they reach the scorer alone.
+        under this name instead, and they reach the scorer alone. For `GroupProbabilities`, route a
+        table of its columns.
     given : name or list of names
         Confounders, for conditional parity: columns of X, or routed like `sensitive`.
     threshold : float

@@ -14,6 +14,7 @@ from fairdial.search.own_rows import read_test
 from fairdial.search.parts import Part, Roles, read_part
 from fairdial.stats.arrays import Array
 from fairdial.stats.folds import assign_folds
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.labels import outcome_task
 from fairdial.tables.screening import refuse_leaks
 from fairdial.tables.table import Table
@@ -38,8 +39,8 @@ def split(table: Table, test: Table | None, roles: Roles, task: str | None, seed
     declared = table.find_all(roles.categorical, "categorical")
     classes = _has_classes(y, task, y.name in declared, notes)
     # Numbers that are few are groups for every method, fair ridge included.
-    attributes = table.columns(roles.sensitive, "sensitive")
-    coded = [s.name for s in attributes if kind_of(s) != "category" and not is_continuous(s)]
+    attributes = Attributes.of(table, roles.sensitive)
+    coded = [s.name for s in attributes.plain if kind_of(s) != "category" and not is_continuous(s)]
     declared = list(dict.fromkeys([*declared, *coded]))
     whole, people = read_part(table, roles, declared, classes, notes)
     if len(whole.outcome) < FEWEST_ROWS:
@@ -56,7 +57,7 @@ def split(table: Table, test: Table | None, roles: Roles, task: str | None, seed
         search.frame,
         search.outcome,
         None,
-        sensitive=[series.name for series in attributes],
+        sensitive=attributes.argument,
         categorical=[name for name in declared if name in search.frame],
         person=_name(table, roles.person, "person"),
         weight=_name(table, roles.weight, "weight"),

@@ -35,7 +35,7 @@ from fairdial.search.held_out import check_reference, hold_out
 from fairdial.search.own_estimator import fitted_notes, read_challengers
 from fairdial.search.parts import Roles
 from fairdial.search.splitting import Split, split
-from fairdial.tables.groups import as_strata
+from fairdial.tables.groups import as_confounders
 from fairdial.tables.labels import all_truths, positive_label
 from fairdial.tables.table import Table, as_list
 
@@ -161,10 +161,10 @@ def tradeoff(
     notes += steering_notes
     if len(attributes) > 1:
         notes.append("Each attribute steers by itself; their intersection is only audited.")
-    strata = as_strata(search.given, None, notes) if search.given else None
+    confounders = as_confounders(search.given, None, notes) if search.given else None
     options = estimator, min_group_size, check_whole("cv", cv, 2), seed, n_jobs
     validation = Validation(
-        training, standard, attributes, *options, _loss(training, steered_by, loss), strata
+        training, standard, attributes, *options, _loss(training, steered_by, loss), confounders
     )
     notes += fitted_notes(validation, rivals, allow_sensitive)
 
@@ -206,6 +206,7 @@ def _search(
         uncovered = explaining.unknown_notes(tested[chosen].audit, limit)
         models[chosen].notes_ += uncovered
         notes += uncovered
+    notes += explaining.probability_notes(validation)
     if rows.search.person is not None:
         notes.append("Counts are of rows. Intervals allow for several rows a person.")
     listed = record.candidate_rows(validation, sets, chosen, max_cost)

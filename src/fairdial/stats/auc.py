@@ -3,8 +3,9 @@
 import numpy as np
 
 from fairdial.stats.arrays import Array, divide
+from fairdial.stats.design import by_person
 from fairdial.stats.estimates import Estimate
-from fairdial.stats.intervals import wilson
+from fairdial.stats.groups import Grouping
 from fairdial.stats.ranks import Ranked, cells
 from fairdial.stats.weights import effective_size
 
@@ -39,7 +40,16 @@ def group_auc(
     fewest = sizes.min(axis=1)
     usable = variance > 1e-24
     matching = np.where(usable, divide(auc * (1 - auc), variance), fewest)
-    low, high = wilson(auc, matching, confidence)
     variance = np.where(usable, variance, divide(0.25, fewest + 4))
     variance = np.where(np.isnan(auc), np.nan, variance)
-    return Estimate("other", auc, low, high, variance, tally[0].sum(axis=1), matching)
+    found = Estimate.bare("auc", auc, variance, tally[0].sum(axis=1), matching)
+    if weights.person is None:
+        return found.with_interval(confidence)
+    cell = crossed.of_rows(ranked, codes)
+    placement = np.where(outcome, placements[1][cell], placements[0][cell])
+    influence = np.nan_to_num(divide(placement - auc[codes], tally[1][codes, 1 * outcome]))
+    totals = Grouping(None, codes, [None] * size, size).value_totals(weights, influence)
+    assert totals is not None
+    covariance = totals.covariance(np.tile([0.0, 1.0], (size, 1)))
+    people, rows = totals.people(np.array([1.0, 0.0])), effective_size(tally.sum(axis=2))
+    return by_person(found, covariance, people, rows, confidence)

@@ -37,7 +37,10 @@ def cautious_limits(
     """
     value = estimate.value
     if pooled is None:
-        return value, *intervals.clopper_pearson(value, estimate.size, confidence)
+        limits = intervals.clopper_pearson(value, estimate.size, confidence)
+        if estimate.kind == "estimated rate":
+            limits = estimate.at_least_normal(*limits, confidence)
+        return value, *limits
     floor = divide(pooled[0], estimate.size)
     own = estimate.variance > floor
     freedom = np.where(own, estimate.size - 1, pooled[1])
@@ -52,15 +55,19 @@ def pooled_variance(spread: Array, size: Array) -> tuple[float, float]:
     return float(divide(np.nansum(spread * (size - 1)), freedom)), float(freedom)
 
 
-def gap_of_pairs(first: Bounded, second: Bounded, rates: bool) -> Gap:
+def gap_of_pairs(
+    first: Bounded, second: Bounded, rates: bool, correlation: Array | float = 0.0
+) -> Gap:
     """The gap over pairs of defined values, each pair taken in both orders."""
     found = []
     for a, b in ((first, second), (second, first)):
-        gap, low, high = (float(part.max()) for part in intervals.mover_difference(a, b))
+        gap, low, high = (
+            float(part.max()) for part in intervals.mover_difference(a, b, correlation)
+        )
         ratios = [np.nan] * 3
         if rates:
-            ratio, _, ratio_high = intervals.mover_ratio(a, b)
-            floor = intervals.ratio_floor(a[0], a[1], b[0], b[2])
+            ratio, _, ratio_high = intervals.mover_ratio(a, b, correlation)
+            floor = intervals.ratio_floor(a[0], a[1], b[0], b[2], correlation)
             ratios = [float(np.fmin.reduce(part)) for part in (ratio, floor, ratio_high)]
         found.append(Gap(gap, max(low, 0.0), high, *ratios))
     return widest(found)
@@ -76,9 +83,18 @@ def widest(gaps: list[Gap]) -> Gap:
     return Gap(*differences.tolist(), *ratios.tolist())
 
 
-def gap_of_groups(limits: Bounded, rates: bool) -> Gap:
+def spanning(gap: Gap, other: Gap) -> Gap:
+    """The first, with intervals that hold the other's too."""
+    if np.isnan(gap.gap):
+        return gap
+    low, ratio_low = np.fmin([gap.low, gap.ratio_low], [other.low, other.ratio_low]).tolist()
+    high, ratio_high = np.fmax([gap.high, gap.ratio_high], [other.high, other.ratio_high]).tolist()
+    return Gap(gap.gap, low, high, gap.ratio, ratio_low, ratio_high)
+
+
+def gap_of_groups(limits: Bounded, rates: bool, correlation: Array | None = None) -> Gap:
     """The gap over groups with defined values."""
-    if len(limits[0]) > 50:
+    if len(limits[0]) > 50 and correlation is None:
         # Many groups are mostly small ones, whose figures recur. Two of a kind make every pair.
         distinct, times = np.unique(np.column_stack(limits), axis=0, return_counts=True)
         limits = tuple(np.repeat(distinct, np.minimum(times, 2), axis=0).T)
@@ -86,4 +102,5 @@ def gap_of_groups(limits: Bounded, rates: bool) -> Gap:
     if not len(i):
         return Gap()
     value, low, high = limits
-    return gap_of_pairs((value[i], low[i], high[i]), (value[j], low[j], high[j]), rates)
+    first, second = ((value[k], low[k], high[k]) for k in (i, j))
+    return gap_of_pairs(first, second, rates, 0.0 if correlation is None else correlation[i, j])

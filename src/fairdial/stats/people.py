@@ -1,6 +1,6 @@
 """Rows that belong to one person: counting people, and what their likeness does to precision."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,12 @@ FEWEST_PEOPLE = 5
 def count_people(codes: Array, size: int, target: Target) -> Array:
     """How many different people have each code from 0 to `size` − 1."""
     if target.person is not None:
-        return sum_by(pd.unique(target.person * size + codes) % size, size)
+        return people_by_code(target.person, codes, size)
     return sum_by(codes, size, target.weight if target.counted else None)
+
+
+def people_by_code(person: Array, codes: Array, size: int) -> Array:
+    return sum_by(pd.unique(person * size + codes) % size, size)
 
 
 def weight_per_person(target: Target) -> float:
@@ -30,7 +34,7 @@ def rows_per_person(target: Target) -> float:
 
 def crossed(person: Array, codes: Array) -> Array:
     """A number for each pair of a person and a code."""
-    return pd.factorize(person * (int(codes.max()) + 1) + codes)[0]
+    return pd.factorize(person * (int(codes.max(initial=0)) + 1) + codes)[0]
 
 
 def clustered(weight: Array | None, person: Array | None, quantities: Iterable[Array]) -> Weights:
@@ -52,15 +56,3 @@ def clustered(weight: Array | None, person: Array | None, quantities: Iterable[A
             products = (sum_by(person, 0, own) ** 2).sum() - (own**2).sum()
             correlation = max(correlation, products / (pairs * variance))
     return Weights(None, weight, weight * (weight + min(correlation, 1) * others))
-
-
-def audited_quantities(target: Target, scores: Array, decisions: Array | None) -> Iterator[Array]:
-    """What a model's figures are means of: scores, decisions, outcomes and errors."""
-    actual = target.matrix()
-    for values in (
-        scores,
-        actual,
-        np.abs(scores - actual),
-        *([] if decisions is None else [decisions]),
-    ):
-        yield from values.T

@@ -71,6 +71,15 @@ class Cells:
     total: Callable[[Array | None], Array]
     """Sums something that each row has (default: 1) into the cells."""
 
+    def of_rows(self, ranked: Ranked, codes: Array) -> Array:
+        """Each row's cell."""
+        distinct = len(ranked.values)
+        keys = self.spread(np.arange(len(self.lengths))) * distinct + self.step
+        by_value = codes.take(ranked.order) * np.int64(distinct) + ranked.steps
+        found = np.empty(len(codes), np.intp)
+        found[ranked.order] = np.searchsorted(keys, by_value)
+        return found
+
     def group_sum(self, per_cell: Array) -> Array:
         sums = np.zeros(len(self.lengths))
         occupied = self.lengths > 0

@@ -104,20 +104,24 @@ def group_tau_estimate(ranked: Ranked, codes: Array, tally: Array, confidence: f
 def phi_estimate(table: Array, n: Array, confidence: float) -> Estimate:
     """Tau of two indicators, which is also phi and MCC, from a tally of shape (3, ..., 4)."""
     weight, whole = table[1], table.sum(axis=-1)
-    share = divide(weight, whole[1][..., None])
-    x, s = share[..., 2] + share[..., 3], share[..., 1] + share[..., 3]
     sides = [table[..., i] + table[..., j] for i, j in ((0, 1), (2, 3), (0, 2), (1, 3))]
     margins = np.prod([side[1] for side in sides], axis=0)
     phi = divide(
         weight[..., 0] * weight[..., 3] - weight[..., 1] * weight[..., 2], np.sqrt(margins)
     )
-    u = divide(np.array([0, 0, 1, 1]) - x[..., None], np.sqrt(np.abs(x * (1 - x)))[..., None])
-    v = divide(np.array([0, 1, 0, 1]) - s[..., None], np.sqrt(np.abs(s * (1 - s)))[..., None])
-    influence = u * v - phi[..., None] / 2 * (u * u + v * v)
-    variance = divide((table[2] * influence**2).sum(axis=-1), whole[1] ** 2)
+    variance = divide((table[2] * phi_influence(weight, phi) ** 2).sum(axis=-1), whole[1] ** 2)
     fewest = np.min([effective_size(side) for side in sides], axis=0)
     unrelated = divide(1, effective_size(whole))
     return tau_estimate(np.clip(phi, -1, 1), variance, unrelated, fewest, n, confidence)
+
+
+def phi_influence(weight: Array, phi: Array) -> Array:
+    """Shape (..., 4): the influence on phi of a row in each cell, from the cells' weights."""
+    share = divide(weight, weight.sum(axis=-1, keepdims=True))
+    x, s = share[..., 2] + share[..., 3], share[..., 1] + share[..., 3]
+    u = divide(np.array([0, 0, 1, 1]) - x[..., None], np.sqrt(np.abs(x * (1 - x)))[..., None])
+    v = divide(np.array([0, 1, 0, 1]) - s[..., None], np.sqrt(np.abs(s * (1 - s)))[..., None])
+    return u * v - phi[..., None] / 2 * (u * u + v * v)
 
 
 def cross_tau_estimate(table: Array, confidence: float) -> Estimate:
@@ -140,6 +144,4 @@ def tau_estimate(
     """
     z = normal_quantile(confidence)
     variance = (fewest * np.maximum(variance, 0) + z * z * unrelated) / (fewest + z * z)
-    half = z * np.sqrt(variance)
-    low, high = np.maximum(tau - half, -1), np.minimum(tau + half, 1)
-    return Estimate("other", tau, low, high, variance, n, fewest)
+    return Estimate.bare("tau", tau, variance, n, fewest).with_interval(confidence)

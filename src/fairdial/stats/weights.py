@@ -15,15 +15,19 @@ class Weights:
     weight: Array | None = None
     squares: Array | None = None
     """The sum of squared weights."""
+    person: Array | None = None
+    """Each row's person, as a code; None if the rows are all of different people."""
 
     @classmethod
-    def of(cls, count: Array | None, weight: Array | None) -> "Weights":
+    def of(
+        cls, count: Array | None, weight: Array | None, person: Array | None = None
+    ) -> "Weights":
         """From a frequency and each person's sampling weight."""
         if weight is None:
-            return cls(count, count, count)
+            return cls(count, count, count, person)
         weight = weight / weight.max()
         total = weight if count is None else weight * count
-        return cls(count, total, total * weight)
+        return cls(count, total, total * weight, person)
 
     @property
     def sampled(self) -> bool:
@@ -31,16 +35,18 @@ class Weights:
         return self.weight is not self.count
 
     def take(self, rows: Array) -> "Weights":
-        count = None if self.count is None else self.count[rows]
+        count, person = (None if x is None else x[rows] for x in (self.count, self.person))
         if not self.sampled or self.weight is None or self.squares is None:
-            return Weights.of(count, None)
-        return Weights(count, self.weight[rows], self.squares[rows])
+            return Weights.of(count, None, person)
+        return Weights(count, self.weight[rows], self.squares[rows], person)
 
     def without(self, rows: Array) -> "Weights":
         """With the flagged rows standing for nobody."""
         sums = self.count, self.weight, self.squares
         count, weight, squares = (np.where(rows, 0, 1.0 if x is None else x) for x in sums)
-        return Weights(count, weight, squares) if self.sampled else Weights.of(count, None)
+        if not self.sampled:
+            return Weights.of(count, None, self.person)
+        return Weights(count, weight, squares, self.person)
 
     def tally(self, codes: Array, size: int) -> Array:
         """Shape (3, size): the count, weight and squares of each code."""

@@ -1,6 +1,6 @@
 """Columns that are a sensitive attribute under another name or code, give or take some typos."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from fairdial.errors import quoted
 from fairdial.stats.arrays import Array, sample_rows
 from fairdial.stats.columns import Columns
 from fairdial.stats.groups import Grouping
+from fairdial.stats.probabilities import ProbableGrouping
 from fairdial.tables.encoder import Feature
 from fairdial.tables.screening import FEWEST_SCREENED
 from fairdial.tables.values import FEW_VALUES
@@ -19,6 +20,7 @@ _TYPOS = 0.03
 _OF_GUESSING = 0.2
 """And at most this share of the rows that guessing the commonest value gets wrong."""
 _RANGES = 100
+_ROUNDED, _OFTEN = 0.015, 0.03
 
 
 def find_copies(
@@ -32,6 +34,10 @@ def find_copies(
     if columns.n_rows < FEWEST_SCREENED or not features:
         return copies
     for grouping in groupings:
+        if isinstance(grouping, ProbableGrouping):
+            copies |= dict.fromkeys(
+                _other_probabilities(features, columns, grouping), grouping.name
+            )
         known = np.flatnonzero(grouping.codes < grouping.n_known)
         attribute = grouping.codes if grouping.values is None else grouping.values
         rows = known[sample_rows(len(known), _GLANCED_ROWS)]
@@ -46,6 +52,22 @@ def find_copies(
             if _is_copy(*pair, not features[j].levels, grouping.values is not None):
                 copies.setdefault(features[j].name, grouping.name)
     return copies
+
+
+def _other_probabilities(
+    features: Sequence[Feature], columns: Columns, grouping: ProbableGrouping
+) -> Iterator[Hashable]:
+    """Columns of probabilities that were not named: each is a good part of some group's."""
+    rows = sample_rows(columns.n_rows, _CHECKED_ROWS)
+    named = grouping.probabilities[rows, : grouping.n_known]
+    for feature, (array, n_levels) in zip(features, columns, strict=True):
+        filled = np.flatnonzero(~np.isnan(array[rows]) & named.any(axis=1))
+        if not n_levels and len(filled) >= FEWEST_SCREENED:
+            own, groups = array[rows[filled], None], named[filled]
+            within = (own >= 0).all() & (own <= groups + _ROUNDED).all(axis=0)
+            # Unrelated numbers of this size would often be above the group's probability.
+            if (within & ((own[::-1] > groups + _ROUNDED).mean(axis=0) > _OFTEN)).any():
+                yield feature.name
 
 
 def copy_notes(copies: dict[Hashable, Hashable], consequence: str) -> list[str]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairdial.stats.arrays import Array
 from fairdial.stats.groups import MISSING, Grouping
+from fairdial.stats.probabilities import from_probabilities, probabilities_of
 from fairdial.tables.groups import as_grouping
 from fairdial.tables.labels import as_labels, positions
 from fairdial.tables.unknown import without_unknown
@@ -53,3 +54,14 @@ def regrouped(grouping: Grouping, series: pd.Series, unknown: Any) -> Grouping:
     labels += [MISSING] if blank.any() or grouping.size > grouping.n_known else []
     values = None if grouping.values is None else as_numbers(without_unknown(series, unknown)[0])
     return replace(grouping, codes=codes, labels=labels, n_known=n_known, values=values)
+
+
+def realigned(grouping: Grouping, other: Grouping) -> Grouping:
+    """As `regrouped`, for the groups that the other rows' probabilities give."""
+    known = list(
+        dict.fromkeys([*grouping.labels[: grouping.n_known], *other.labels[: other.n_known]])
+    )
+    labels = known + [MISSING] * any(x.size > x.n_known for x in (grouping, other))
+    probabilities = np.zeros((len(other.codes), len(labels)))
+    probabilities[:, list(map(labels.index, other.labels))] = probabilities_of(other)
+    return from_probabilities(replace(grouping, labels=labels, n_known=len(known)), probabilities)

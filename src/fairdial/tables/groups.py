@@ -1,17 +1,23 @@
 """Sensitive attributes and confounders as numbered groups."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairdial.errors import InputError, check_whole, listing, plural, quoted
+from fairdial.errors import InputError, check_whole, listing, quoted
+from fairdial.fairness.conditional.confounders import Confounders
 from fairdial.notes import warning
-from fairdial.stats.arrays import Array, quantiles, sum_by
-from fairdial.stats.groups import MISSING, Grouping
+from fairdial.stats.arrays import Array, quantiles
+from fairdial.stats.groups import MISSING, Grouping, combine, joined
+from fairdial.stats.probabilities import from_probabilities, probabilities_of
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.labels import as_labels, label_key
+from fairdial.tables.probabilities import probable_grouping
 from fairdial.tables.spelling import merged
 from fairdial.tables.table import find_name
 from fairdial.tables.unknown import unknown_among, unknown_notes, without_unknown
@@ -19,8 +25,6 @@ from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 MAX_GROUPS = 1000
 DEFAULT_BINS = 4
-CONFOUNDER_BINS = 10
-JOINER = " × "
 
 Bins = int | Sequence[float]
 
@@ -53,7 +57,7 @@ def check_group_count(name: Any, count: int, most: float = MAX_GROUPS) -> None:
 
 
 def as_groupings(
-    columns: Sequence[pd.Series],
+    attributes: Attributes,
     *,
     bins: Bins | Mapping[Any, Bins] | None = None,
     unknown: Any = None,
@@ -64,19 +68,32 @@ def as_groupings(
 
     `unknown` is as in `unknown_among`.
     """
+    plain, found = attributes.plain, []
     if unknown is None:
         # Most columns hold no such label, and are then coded only once.
-        found = _groupings(columns, bins, weight, most)
-        if not any(unknown_among(grouping.labels, None) for grouping in found):
-            return found
-    blanked = [without_unknown(series, unknown) for series in columns]
-    found = _groupings([series for series, _ in blanked], bins, weight, most)
-    return [replace(g, unknown=labels) for g, (_, labels) in zip(found, blanked, strict=True)]
+        found = _groupings(plain, bins, weight, most)
+    if unknown is not None or any(unknown_among(grouping.labels, None) for grouping in found):
+        blanked = [without_unknown(series, unknown) for series in plain]
+        found = _groupings([series for series, _ in blanked], bins, weight, most)
+        found = [replace(g, unknown=labels) for g, (_, labels) in zip(found, blanked, strict=True)]
+    columns = dict(zip(attributes.columns, attributes.series, strict=True))
+    found += [probable_grouping(each, columns, unknown) for each in attributes.probabilities]
+    by_name = {grouping.name: grouping for grouping in found}
+    return [by_name[name] for name in attributes.names]
 
 
 def grouping_notes(groupings: Sequence[Grouping], unknown: Any) -> list[str]:
     """How the labels were read."""
     notes = [note for grouping in groupings for note in grouping.notes]
+    for grouping in (x for x in groupings if x.values is not None and x.n_known):
+        if np.nanmin(grouping.values) >= 0 and np.nanmax(grouping.values) <= 1:  # type: ignore[arg-type]
+            notes.append(
+                warning(
+                    f"{quoted(grouping.name)} lies within [0, 1], and is cut into ranges. If it is "
+                    "the probability of being in a group, that hides most of any gap: give it as "
+                    "GroupProbabilities (--group-probability) instead."
+                )
+            )
     for grouping in groupings if unknown is None else ():
         if doubtful := [x for x in grouping.labels if label_key(x) in ("na", "n/a")]:
             notes.append(
@@ -162,17 +179,10 @@ def _edge_labels(edges: Array, dates: bool) -> list[str]:
     return shown
 
 
-def combine(parts: Sequence[Grouping]) -> tuple[Array, Array]:
-    """Number the combinations that occur: each row's code, and each code's groups by part."""
-    codes, members = parts[0].codes, np.arange(parts[0].size)[:, None]
-    for part in parts[1:]:
-        codes, pairs = pd.factorize(codes * part.size + part.codes, sort=True)
-        members = np.column_stack([members[pairs // part.size], pairs % part.size])
-    return codes, members
-
-
 def intersect(parts: Sequence[Grouping], most: int) -> Grouping | None:
     """The intersection, or None if it has too many groups. Unknown in any part is unknown."""
+    if any(part.estimated for part in parts):
+        return _intersect_estimated(parts, most)
     codes, members = combine(parts)
     known = (members < [part.n_known for part in parts]).all(axis=1)
     if known.sum() > most:
@@ -185,24 +195,31 @@ def intersect(parts: Sequence[Grouping], most: int) -> Grouping | None:
     return _with_unknown(joined([part.name for part in parts]), codes, labels, None)
 
 
-def joined(labels: Sequence[Any]) -> str:
-    """The label of an intersection. A part that could be taken for two is quoted."""
-    return JOINER.join(
-        repr(label) if JOINER.strip() in str(label) else str(label) for label in labels
-    )
+def _intersect_estimated(parts: Sequence[Grouping], most: int) -> Grouping | None:
+    """Of one attribute known as probabilities with others that are known."""
+    if math.prod(part.n_known for part in parts) > most:
+        return None
+    labels, columns, matrices = [], [], [probabilities_of(part) for part in parts]
+    for member in product(*(range(part.n_known) for part in parts)):
+        column = math.prod(x[:, code] for x, code in zip(matrices, member, strict=True))
+        if np.any(column):
+            labels.append(joined([x.labels[code] for x, code in zip(parts, member, strict=True)]))
+            columns.append(column)
+    n_known, unknown = len(labels), 1 - sum(columns, np.zeros(len(matrices[0])))
+    if np.any(unknown > 1e-9):
+        labels, columns = [*labels, MISSING], [*columns, np.where(unknown > 1e-9, unknown, 0)]
+    empty = Grouping(joined([part.name for part in parts]), np.zeros(0, np.intp), labels, n_known)
+    return from_probabilities(empty, np.column_stack(columns))
 
 
-def as_strata(given: Sequence[pd.Series], weight: Array | None, notes: list[str]) -> Array:
-    """Codes for the combinations of the confounders, a continuous one cut at its deciles."""
-    parts = []
+def as_confounders(
+    given: Sequence[pd.Series], weight: Array | None, notes: list[str]
+) -> Confounders:
+    levels = []
     for series in given:
-        bins = CONFOUNDER_BINS if is_continuous(series) else None
-        parts.append(as_grouping(series, bins=bins, weight=weight, most=np.inf))
-        if bins:
-            notes.append(
-                f"The confounder {quoted(series.name)} was cut into "
-                f"{plural(parts[-1].n_known, 'range')}; differences within a range remain."
-            )
-        if sum_by(parts[-1].codes, parts[-1].size, weight)[parts[-1].n_known :].any():
+        bins = DEFAULT_BINS if is_continuous(series) else None
+        levels.append(found := as_grouping(series, bins=bins, weight=weight, most=np.inf))
+        notes += found.notes
+        if found.expected(weight)[found.n_known :].any():
             notes.append(f"Rows with no {quoted(series.name)} form a stratum of their own.")
-    return combine(parts)[0]
+    return Confounders(levels)

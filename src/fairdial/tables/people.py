@@ -86,7 +86,7 @@ def find_people(
     identifiers = [name for name, (_, only_names) in suspects.items() if only_names]
     notes: list[str] = []
     if named is not None:
-        return People(_named_people(named, notes), identifiers, notes)
+        return People(named_people(named, notes), identifiers, notes)
     sizes = {name: codes.max() + 1 for name, (codes, _) in suspects.items()}
     if repeated := [name for name in suspects if sizes[name] <= _MOST_DISTINCT * columns.n_rows]:
         name = min(repeated, key=lambda x: (x not in identifiers, sizes[x]))
@@ -116,17 +116,25 @@ def find_people(
     return People(twins, identifiers, notes)
 
 
-def _named_people(series: pd.Series, notes: list[str]) -> Array | None:
-    codes = as_labels(series).codes
+def named_people(series: pd.Series, notes: list[str], count: Array | None = None) -> Array | None:
+    """Each row's person, as `repeated_people` gives them."""
+    codes = pd.factorize(series)[0] if series.dtype.kind in "iuf" else as_labels(series).codes
     if blank := int((codes < 0).sum()):
         notes.append(f"Each of {plural(blank, 'row')} with no {quoted(series.name)} is one person.")
-    codes = _numbered(np.where(codes < 0, np.nan, codes))
+    if blank or series.dtype.kind not in "iuf":
+        codes = _numbered(np.where(codes < 0, np.nan, codes))
     if codes.max() + 1 < min(FEWEST_PEOPLE, len(codes)):
         raise InputError(
             f"person={quoted(series.name)} has only {plural(codes.max() + 1, 'value')}. Name the "
             "column that tells people apart, or leave it out."
         )
-    return codes if codes.max() + 1 < len(codes) else None
+    return repeated_people(codes, count)
+
+
+def repeated_people(codes: Array, count: Array | None) -> Array | None:
+    """Codes from 0 up, or None if everyone has one row, which no `count` repeats."""
+    repeated = codes.max() + 1 < len(codes) or (count is not None and count.max() > 1)
+    return codes if repeated else None
 
 
 def _numbered(values: Array) -> Array:

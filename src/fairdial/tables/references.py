@@ -8,8 +8,7 @@ import numpy as np
 
 from fairdial.errors import InputError, quoted, suggestion
 from fairdial.stats.arrays import Array
-from fairdial.stats.groups import Grouping
-from fairdial.tables.groups import joined
+from fairdial.stats.groups import Grouping, joined
 from fairdial.tables.labels import find_label, same_label
 from fairdial.tables.table import find_name
 

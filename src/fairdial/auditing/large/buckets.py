@@ -6,7 +6,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from fairdial.auditing.curves import CALIBRATION_BINS
 from fairdial.auditing.rows import Rows
 from fairdial.fairness.decisions import Rule
 from fairdial.stats.arrays import Array, divide, quantiles, sum_by
@@ -21,7 +20,7 @@ _SPLIT_AT_ONCE = 16
 
 @dataclass(frozen=True)
 class Buckets:
-    """No bucket straddles the threshold, a calibration bin's edge or an end of [0, 1]."""
+    """No bucket straddles the threshold or an end of [0, 1]."""
 
     knots: Array
     widths: Array
@@ -33,7 +32,8 @@ class Buckets:
     """A range in which every score is kept apart."""
 
     @classmethod
-    def near(cls, sample: Array, rule: Rule, singles: bool) -> "Buckets":
+    def near(cls, sample: Array, rule: Rule, singles: bool, coarse: bool = False) -> "Buckets":
+        """`coarse` ones are twice as wide, for a table that is also divided into segments."""
         sample = sample[np.isfinite(sample)]
         knots = np.unique(quantiles(sample, _SHARES)) if len(sample) else np.array([0.0, 1.0])
         # Every knot costs each row a comparison, so drop those where the density runs on evenly.
@@ -45,7 +45,7 @@ class Buckets:
             if heaps[k] or joined.max() > 2 * joined.min():
                 kept.append(k)
         ends = np.unique([*kept, len(knots) - 1])
-        widths = np.diff(knots[ends]) / (_STEPS * np.diff(ends))
+        widths = np.diff(knots[ends]) / ((_STEPS // 2 if coarse else _STEPS) * np.diff(ends))
         return cls(knots[ends], widths, rule, singles)
 
     def with_knots(self, knots: Array) -> "Buckets":
@@ -59,12 +59,10 @@ class Buckets:
         """The expressions to group by. A missing score's bucket is −1."""
         positive = (self.rule.for_singles() if self.singles else self.rule).is_positive(score)
         above = positive if self.rule.higher else ~positive
-        # A 32-bit 0.7 or 0.9 is a little less, by up to 2.7e-8 of itself, and its neighbour 9e-8.
-        bins = CALIBRATION_BINS * (1 + 2.7e-8 * self.singles)
-        tenth = (score.clip(-0.05, 1.0) * bins).floor() + 1
         # A sum of rising step functions steps wherever any of them does.
-        number = self._search(score, -1, len(self.knots) - 1) + tenth
-        number = number.cast(nw.Int32) + above.cast(nw.Int32) + (score > 1).cast(nw.Int32)
+        number = self._search(score, -1, len(self.knots) - 1).cast(nw.Int32)
+        for step in (above, score >= 0, score > 1):
+            number = number + step.cast(nw.Int32)
         keys = {"bucket": nw.when(score.is_null()).then(-1).otherwise(number)}
         if self.exact is not None:
             keys["exact"] = nw.when(score.is_between(*self.exact)).then(score)

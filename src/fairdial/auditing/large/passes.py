@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from fairdial.auditing.analysis import analyse
-from fairdial.auditing.curves import THRESHOLDS, calibration_table, curves_table
+from fairdial.auditing.curves import THRESHOLDS, curves_table
 from fairdial.auditing.large.buckets import Buckets, Filled, error_bound
-from fairdial.auditing.large.query import Grouped, Plan
+from fairdial.auditing.large.query import Grouped, NeedsRowsError, Plan
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared, column_arguments, prepare
 from fairdial.auditing.published import audit_counts
 from fairdial.auditing.reading import Column, read_views
 from fairdial.auditing.rows import Rows
+from fairdial.auditing.segments import as_segments
 from fairdial.errors import InputError, quoted
 from fairdial.fairness.decisions import Rule
 from fairdial.fairness.metrics import MEANS
@@ -26,6 +27,7 @@ from fairdial.notes import Note
 from fairdial.results.audit import Audit
 from fairdial.runtime import progress
 from fairdial.stats.arrays import Array, quantiles
+from fairdial.tables.attributes import has_probabilities
 from fairdial.tables.groups import MAX_GROUPS
 from fairdial.tables.table import NOTES_ATTRIBUTE, Table, as_list, find_name
 
@@ -33,61 +35,83 @@ RANK_ERROR = 1e-3
 """Buckets are split until AUC and tau are surely this near their exact values."""
 _MOST_SPLITS = 5
 MAX_VALUES = 20_000
+MAX_LOADED = 50_000_000
+"""The most rows of an audit that grouping cannot serve."""
 
 
 @dataclass(frozen=True)
 class _Pass:
-    """One pass over the table."""
+    """One pass over the table, for the whole of it or for a segment."""
 
-    grouped: Grouped
+    plan: Plan
     prepared: Prepared
-    filled: Filled | None
-    """For the rows that have a score."""
+    buckets: Filled | None
+    """For all the rows of the pass."""
 
     @cached_property
-    def scored(self) -> Rows:
-        return self.prepared.rows.take(self.prepared.rows.views[0].having("score")[1])
+    def scored(self) -> tuple[Rows, Filled] | None:
+        """The rows that have a score, and their buckets."""
+        if self.buckets is None or self.prepared.rows.views[0].score is None:
+            return None
+        rows = self.prepared.rows.views[0].having("score")[1]
+        codes = self.buckets.codes[self.prepared.kept][rows]
+        return self.prepared.rows.take(rows), replace(self.buckets, codes=codes)
 
 
-def audit_large(table: LargeTable, options: Options) -> Audit:
+def audit_large(table: LargeTable, options: Options) -> Audit | Table:
+    """The audit or, if it needs single rows, the columns that it names."""
+    try:
+        if options.person is not None:
+            raise NeedsRowsError("person= needs each person's rows")
+        if has_probabilities(options.sensitive):
+            raise NeedsRowsError("group probabilities differ from row to row")
+        return _audit_grouped(table, _with_own_names(table, options))
+    except NeedsRowsError as cause:
+        if table.n_rows > MAX_LOADED:
+            raise InputError(
+                f"{cause}, so the columns have to be loaded, and the limit for that is "
+                f"{MAX_LOADED:,} rows. Audit a sample or a part, or load the table yourself."
+            ) from None
+    return table.load()
+
+
+def _audit_grouped(table: LargeTable, options: Options) -> Audit:
     """Counts, rates and means are exact. AUC and tau come from buckets of scores."""
-    options = _with_own_names(table, options)
+    for name in options.by if options.period else ():
+        table.coarsen_dates(name, str(options.period))
     if options.selected is not None:
         names = [name for value in column_arguments(options).values() for name in as_list(value)]
         grouped = Grouped(table, Plan(list(dict.fromkeys(names)), {}))
         return audit_counts(_labels(table, grouped), options, grouped["rows"])
     found = _run(table, options, _plan(table, options, regression=options.task == "regression"))
-    if (
-        found.prepared.rows.task == "regression"
-        and "mean_prediction" not in found.grouped.plan.centres
-    ):
+    if found.prepared.rows.task == "regression" and "mean_prediction" not in found.plan.centres:
         found = _run(table, options, _plan(table, options, regression=True))
     for _ in range(_MOST_SPLITS):
-        plan = found.grouped.plan
-        if found.filled is None or plan.buckets is None:
+        if found.scored is None or found.plan.buckets is None:
             return analyse(found.prepared, options)
-        bound, knots = error_bound(found.scored, found.filled)
-        if bound <= RANK_ERROR:
+        bound, knots = error_bound(*found.scored)
+        if bound <= RANK_ERROR * (2 if options.by else 1):
             break
-        found = _run(table, options, replace(plan, buckets=plan.buckets.with_knots(knots)))
-    result = analyse(found.prepared, options)
-    if result.settings.get("impact") == "scoring" and (exact := _exact_at_median(found)):
+        found = _run(
+            table, options, replace(found.plan, buckets=found.plan.buckets.with_knots(knots))
+        )
+    if found.prepared.settings.get("impact") == "scoring" and (exact := _exact_at_medians(found)):
         found = _run(table, options, exact)
-        result = analyse(found.prepared, options)
-    return _finished(result, found, options)
+    return analyse(
+        found.prepared,
+        options,
+        lambda result, part: _finished(result, replace(found, prepared=part), options),
+    )
 
 
 def _with_own_names(table: LargeTable, options: Options) -> Options:
     if isinstance(options.score, Mapping):
-        raise InputError(
-            "score= with a column for each class needs the table in memory. Leave it out, audit "
-            "one class at a time with positive=, or load the table first."
-        )
+        raise NeedsRowsError("score= has a column for each class")
     names: dict[str, Any] = {}
     for role, value in column_arguments(options).items():
         if value is not None:
             own = [find_name(name, table.names, role) for name in as_list(value)]
-            names[role] = own if role in ("sensitive", "given") else own[0]
+            names[role] = own if role in ("sensitive", "given", "by") else own[0]
     return replace(options, **names)
 
 
@@ -97,13 +121,18 @@ def _plan(table: LargeTable, options: Options, regression: bool) -> Plan:
         None if name is None else Column(table.head(name))
         for name in (options.outcome, options.prediction, options.score)
     )
-    for name in (*options.sensitive, *as_list(options.given)):
+    for name in options.sensitive:
         _refuse_many_values(table.head(name))
+    for name in as_list(options.given):
+        if table.head(name).nunique() > MAX_VALUES:
+            raise NeedsRowsError(f"{quoted(name)} has over {MAX_VALUES:,} different values")
+    for name in as_list(options.by) if options.period is None else ():
+        as_segments([table.head(name)], None, None, [])  # it refuses too many
     if any(column and column.measured for column in (outcome, prediction)):
         regression |= read_views(outcome, prediction, score, options).task == "regression"
     ranked = score or (prediction if regression else None)
     quantity = outcome if regression and outcome and outcome.measured else None
-    labels = [*options.sensitive, *as_list(options.given)]
+    labels = [*options.sensitive, *as_list(options.given), *as_list(options.by)]
     labels += [c.name for c in (outcome, prediction) if c and c not in (ranked, quantity)]
     numbers = {
         "score": ranked and ranked.name,
@@ -121,13 +150,16 @@ def _plan(table: LargeTable, options: Options, regression: bool) -> Plan:
                 values = mean.of(ranked.numbers, outcome and outcome.numbers)
                 known = values[~np.isnan(values)]
                 centres[name] = float(quantiles(known, 0.5)) if len(known) else 0.0
-    elif outcome and not ((ranked.numbers < 0) | (ranked.numbers > 1)).any():
-        centres = dict.fromkeys(("score", "brier_positive", "brier_negative"), 0.0)
+    else:
+        known = ranked.numbers[~np.isnan(ranked.numbers)]
+        centres["mean_score"] = float(quantiles(known, 0.5)) if len(known) else 0.0
+        if outcome and not ((known < 0) | (known > 1)).any():
+            centres |= dict.fromkeys(("brier_positive", "brier_negative"), 0.0)
     rule = Rule(
         0.5 if options.threshold is None else options.threshold, options.direction == "higher"
     )
     singles = ranked.series.dtype.kind == "f" and ranked.series.dtype.itemsize == 4
-    buckets = Buckets.near(ranked.numbers, rule, singles)
+    buckets = Buckets.near(ranked.numbers, rule, singles, coarse=options.by is not None)
     return replace(plan, buckets=buckets, centres=centres)
 
 
@@ -171,11 +203,12 @@ def _run(table: LargeTable, options: Options, plan: Plan) -> _Pass:
     prepared = prepare(
         _labels(table, grouped), replace(options, **columns), grouped.weights, extremes
     )
-    if filled is None:
-        return _Pass(grouped, prepared, None)
-    rows = _with_view(prepared.rows, aggregated=_means(grouped, prepared))
-    filled = replace(filled, codes=filled.codes[prepared.kept][rows.views[0].having("score")[1]])
-    return _Pass(grouped, replace(prepared, rows=rows), filled)
+    if filled is not None:
+        means = {name: grouped.moments(name) for name in plan.centres}
+        sign = 1 if options.direction == "higher" else -1
+        segments = {x: _with_means(part, means, sign) for x, part in prepared.segments.items()}
+        prepared = replace(_with_means(prepared, means, sign), segments=segments)
+    return _Pass(plan, prepared, filled)
 
 
 def _filled(grouped: Grouped) -> Filled:
@@ -186,67 +219,59 @@ def _filled(grouped: Grouped) -> Filled:
     return Filled(buckets.ngroup().to_numpy(), low, high)
 
 
-def _means(grouped: Grouped, prepared: Prepared) -> dict[str, tuple[Array, Array]]:
-    def moments(name: str) -> tuple[Array, Array]:
-        mean, variance = grouped.moments(name)
-        return mean[prepared.kept], variance[prepared.kept]
-
+def _with_means(prepared: Prepared, means: dict[str, tuple[Array, Array]], sign: int) -> Prepared:
+    """With each row's means and variances, from those of all the rows of the pass."""
+    own = {
+        name: (mean[prepared.kept], spread[prepared.kept]) for name, (mean, spread) in means.items()
+    }
     view = prepared.rows.views[0]
-    if view.probabilities and view.outcome is not None:
-        mean, variance = np.where(
-            view.outcome, moments("brier_positive"), moments("brier_negative")
-        )
-        return {"brier": (mean, variance)}
-    return {name: moments(name) for name in grouped.plan.centres if name in MEANS}
+    if "mean_score" in own:
+        own["mean_score"] = score, spread = sign * own["mean_score"][0], own["mean_score"][1]
+        if view.probabilities and view.outcome is not None:
+            mean, variance = np.where(view.outcome, own["brier_positive"], own["brier_negative"])
+            own |= {"brier": (mean, variance), "calibration_error": (view.outcome - score, spread)}
+    return replace(prepared, rows=_with_view(prepared.rows, aggregated=own))
 
 
 def _with_view(rows: Rows, **changes: Any) -> Rows:
     return replace(rows, views=[replace(rows.views[0], **changes)])
 
 
-def _exact_at_median(found: _Pass) -> Plan | None:
-    """The plan that keeps every score around the median apart; None if they already are."""
-    view, filled, plan = found.scored.views[0], found.filled, found.grouped.plan
-    assert view.score is not None
-    assert filled is not None
-    assert plan.buckets is not None
-    middle = quantiles(view.score, [0.5 - 1e-9, 0.5 + 1e-9], view.weights.weight)
-    codes = filled.codes[(view.score >= middle[0]) & (view.score <= middle[1])]
-    if not filled.mixed[codes].any():
+def _exact_at_medians(found: _Pass) -> Plan | None:
+    """The plan that keeps apart every score around a median; None if they already are."""
+    ends = []
+    for part in (found.prepared, *found.prepared.segments.values()):
+        if (scored := replace(found, prepared=part).scored) is None:
+            continue
+        view, filled = scored[0].views[0], scored[1]
+        assert view.score is not None
+        middle = quantiles(view.score, [0.5 - 1e-9, 0.5 + 1e-9], view.weights.weight)
+        codes = filled.codes[(view.score >= middle[0]) & (view.score <= middle[1])]
+        if filled.mixed[codes].any():
+            ends += [float(filled.low[codes].min()), float(filled.high[codes].max())]
+    if not ends or found.plan.buckets is None:
         return None
-    exact = float(filled.low[codes].min()), float(filled.high[codes].max())
-    return replace(plan, buckets=replace(plan.buckets, exact=exact))
+    return replace(found.plan, buckets=replace(found.plan.buckets, exact=(min(ends), max(ends))))
 
 
 def _finished(result: Audit, found: _Pass, options: Options) -> Audit:
-    """With curves cut only between buckets, exact calibration, and a note on the buckets."""
-    rows, filled, grouped = found.scored, found.filled, found.grouped
-    view, scored = rows.views[0], found.prepared.rows.views[0].having("score")[1]
-    assert view.score is not None
-    assert filled is not None
-    if not filled.mixed[filled.codes].any():
+    """With curves cut only between buckets, and a note on the buckets."""
+    if found.scored is None or not found.scored[1].mixed[found.scored[1].codes].any():
         return result
+    rows, filled = found.scored
+    view = rows.views[0]
+    assert view.score is not None
     cuts = quantiles(view.score, np.arange(THRESHOLDS - 1) / (THRESHOLDS - 1), view.weights.weight)
     threshold = result.settings.get("threshold")
     if threshold is not None and view.decision is not None and view.decision.any():
         cuts = np.append(cuts, view.score[view.decision].min())
     cuts = np.unique(cuts)
     coarse = cuts[np.searchsorted(cuts, view.score, side="right") - 1]
-    result = replace(
-        result, curves=curves_table(_with_view(rows, score=coarse), options, threshold)
-    )
-    if "brier" in view.aggregated:
-        means = grouped["first_score"] / grouped.weights.weight
-        means = np.clip(means, grouped["low_score"], grouped["high_score"])
-        # A bucket of equal scores keeps its decimal, which a 32-bit mean may fall short of.
-        means = np.where(filled.mixed[filled.codes], means[found.prepared.kept][scored], view.score)
-        result = replace(
-            result, calibration=calibration_table(_with_view(rows, score=means), options)
-        )
+    curves = curves_table(_with_view(rows, score=coarse), options, threshold)
     bound = math.ceil(error_bound(rows, filled)[0] * 1e5) / 1e5
     note = (
-        f"The table is large, so {quoted(grouped.plan.numbers['score'])} was ranked in "
+        f"The table is large, so {quoted(found.plan.numbers['score'])} was ranked in "
         f"{len(np.unique(filled.codes)):,} narrow ranges. Counts, rates and means are exact; each "
         f"group's AUC and S-correlation is within {bound:.5f} of its exact value."
     )
-    return replace(result, notes=[*result.notes, Note(note)])
+    return replace(result, curves=curves, notes=[*result.notes, Note(note)])

@@ -18,6 +18,10 @@ from fairdial.stats.weights import Weights
 MAX_CELLS = 2_000_000
 
 
+class NeedsRowsError(Exception):
+    """Grouping would not shrink the table. The message says why."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """What to group by and what to sum. Columns go by their names in the table."""
@@ -48,8 +52,7 @@ class Plan:
         for name, centre in self.centres.items():
             value = _mean_of(name) - centre if centre else _mean_of(name)
             sums[f"first_{name}"] = value if mass is None else value * mass
-            if name != "score":
-                sums[f"second_{name}"] = sums[f"first_{name}"] * value
+            sums[f"second_{name}"] = sums[f"first_{name}"] * value
         if more or sums:
             frame = frame.with_columns(**more, **sums)
         totals = [nw.len().alias("rows"), *(nw.col(name).sum() for name in sums)]
@@ -78,11 +81,11 @@ class Plan:
 
 
 def _mean_of(name: str) -> Any:
-    """A metric; the score; or the Brier score for either outcome, which labels decide later."""
+    """A metric, or the Brier score for either outcome, which labels decide later."""
     score = nw.col("score")
     if name in MEANS:
         return MEANS[name].of(score, nw.col("outcome"))
-    return score if name == "score" else BRIER.of(score, float(name == "brier_positive"))
+    return score if name == "mean_score" else BRIER.of(score, float(name == "brier_positive"))
 
 
 class Grouped:
@@ -127,9 +130,7 @@ class Grouped:
         if not len(self.cells):
             raise InputError("Every weight or count is zero, so no row counts.")
         if len(self.cells) > MAX_CELLS:
-            raise InputError(
-                f"{listing(self.plan.labels)} make over {MAX_CELLS:,} combinations"
-                f"{' with the ranges of the score' if self.plan.buckets else ''}, the limit for a "
-                "table of this size. Round or merge the values of these columns, name fewer, or "
-                "load the table first."
+            ranges = " with the ranges of the score" if self.plan.buckets else ""
+            raise NeedsRowsError(
+                f"{listing(self.plan.labels)} make over {MAX_CELLS:,} combinations{ranges}"
             )

@@ -1,6 +1,7 @@
 """The hunt for proxies: the tau table, and the way in to the ranking."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,8 +24,10 @@ from fairdial.stats.columns import Columns, Target
 from fairdial.stats.estimates import Estimate
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import FEWEST_PEOPLE, clustered, count_people
+from fairdial.stats.probabilities import ProbableGrouping
 from fairdial.stats.ranks import rank
 from fairdial.stats.weights import Weights
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
 from fairdial.tables.groups import as_groupings, grouping_notes
@@ -32,6 +35,11 @@ from fairdial.tables.selection import select_features
 from fairdial.tables.table import Table
 
 RANKING_ROWS = 100_000
+_PROBABLE = (
+    "{} is known only as probabilities. Tau is the regression's estimate, which overstates it for "
+    "a column that went into them, such as a postcode; its interval spans the weighted estimate's "
+    "too. The ranking says how well each column recovers a group's probability."
+)
 
 
 @documented
@@ -70,15 +78,13 @@ def find_proxies(
     ['age', 'income', 'postcode']
     """
     table = Table(data)
-    attributes = table.columns(sensitive, "sensitive")
+    attributes = Attributes.of(table, sensitive)
     target = None if outcome is None else table.column(outcome, "outcome")
     declared = table.find_all(categorical, "categorical")
     named = None if person is None else table.column(person, "person")
-    taken = [series.name for series in (*attributes, target, named) if series is not None]
+    taken = [series.name for series in (*attributes.series, target, named) if series is not None]
     names = feature_names(table, features, taken)
-    groupings = as_groupings(
-        [s.astype("category") if s.name in declared else s for s in attributes], unknown=unknown
-    )
+    groupings = as_groupings(attributes.declared(declared), unknown=unknown)
     found = select_features(
         *learn_features(table, names, declared),
         declared=declared if features is None else names,
@@ -128,6 +134,7 @@ def hunt(
     thinned = []
     weights = clustered(None, person, (grouping.codes for grouping in groupings))
     work = partial(_correlate, groupings=groupings, weights=weights, confidence=confidence)
+    notes = [*notes, *(_PROBABLE.format(quoted(x.name)) for x in groupings if x.estimated)]
     results = map_threads(work, list(columns), jobs_for(columns.n_rows))
     for j, (feature, found) in enumerate(zip(features, results, strict=True)):
         levels = objects(feature.levels or [None])
@@ -200,14 +207,29 @@ def _correlate(
         # Rows of rare levels are in none of those that are shown.
         codes, shown = np.where(values < 0, n_levels, values), np.arange(n_levels)
         size = n_levels + int(values.min() < 0)
-        return [
-            level_correlation(codes, size, g, weights, confidence).take(shown) for g in groupings
-        ]
-    known = ~np.isnan(values)
-    if not known.any():
-        return [undefined(len(correlated_groups(grouping))) for grouping in groupings]
-    if not known.all():
-        values, groupings = values[known], [grouping.take(known) for grouping in groupings]
-        weights = weights.take(known)
-    ranked = rank(values, weights)
-    return [numeric_correlation(values, ranked, grouping, confidence) for grouping in groupings]
+
+        def tau(grouping: Grouping) -> Estimate:
+            return level_correlation(codes, size, grouping, weights, confidence).take(shown)
+
+    else:
+        known = ~np.isnan(values)
+        if not known.any():
+            return [undefined(len(correlated_groups(grouping))) for grouping in groupings]
+        if not known.all():
+            values, groupings = values[known], [grouping.take(known) for grouping in groupings]
+            weights = weights.take(known)
+        ranked = rank(values, weights)
+
+        def tau(grouping: Grouping) -> Estimate:
+            return numeric_correlation(values, ranked, grouping, confidence)
+
+    def spanning(grouping: Grouping) -> Estimate:
+        found = tau(grouping)
+        if not isinstance(grouping, ProbableGrouping):
+            return found
+        other = tau(twin := grouping.weighted(weights))
+        hidden = np.where(np.asarray(twin.counted), 0, np.nan)
+        low, high = np.fmin(found.low, other.low), np.fmax(found.high, other.high)
+        return replace(found, value=found.value + hidden, low=low + hidden, high=high + hidden)
+
+    return list(map(spanning, groupings))

@@ -18,6 +18,7 @@ from fairdial.stats.folds import assign_folds, random_folds
 from fairdial.stats.groups import CONTINUOUS, Grouping
 from fairdial.stats.intervals import normal_quantile
 from fairdial.stats.people import clustered
+from fairdial.stats.probabilities import ProbableGrouping
 from fairdial.tables.encoder import Feature
 from fairdial.tables.labels import outcome_task
 from fairdial.tables.screening import find_leaks, leak_notes
@@ -68,8 +69,12 @@ def rank_columns(
         "feature attribute group measure recovery low high joint tau outcome_r2 suggested"
     )
     together = TableBuilder("attribute group measure recovery low high")
-    for grouping, taus in zip(groupings, largest_tau.T, strict=True):
-        attribute = _Attribute(grouping, person, len(features) * len(groupings), confidence, notes)
+    targets = [
+        (x, taus) for g, taus in zip(groupings, largest_tau.T, strict=True) for x in _targets(g)
+    ]
+    for (grouping, label), taus in targets:
+        n_tests = len(features) * len(targets)
+        attribute = _Attribute(grouping, label, person, n_tests, confidence, notes)
         singles, whole, losses = attribute.recover(columns, binned, rng)
         together.add(**attribute.row(whole))
         for j, feature in enumerate(features):
@@ -89,7 +94,29 @@ def rank_columns(
     value = frame["recovery"].to_numpy()
     strength = np.where(frame["measure"] == "auc", 2 * value - 1, np.sqrt(np.maximum(value, 0)))
     order = np.lexsort([-strength, ~frame["suggested"].to_numpy()])
-    return Ranking(frame.iloc[order].reset_index(drop=True), together.frame(), notes)
+    frame, whole_frame = frame.iloc[order], together.frame()
+    # Of the probabilities of one attribute's groups, the one that is best recovered stands for all.
+    best = whole_frame.sort_values("recovery", ascending=False).drop_duplicates("attribute")
+    return Ranking(
+        frame.drop_duplicates(["feature", "attribute"], ignore_index=True),
+        best.sort_index(ignore_index=True),
+        notes,
+    )
+
+
+def _targets(grouping: Grouping) -> list[tuple[Grouping, Any]]:
+    """What is recovered, and its label if it is a number: of estimated groups, each probability."""
+    if not isinstance(grouping, ProbableGrouping):
+        return [(grouping, CONTINUOUS)]
+    known = grouping.probabilities[:, : grouping.n_known]
+    blank, largest = ~known.any(axis=1), np.argsort(-known.sum(axis=0), kind="stable")
+    return [
+        (
+            Grouping(grouping.name, np.asarray(blank, np.intp), [None], 1, known[:, g]),
+            grouping.labels[g],
+        )
+        for g in largest[int(grouping.size == 2) : _JOINT_GROUPS]
+    ]
 
 
 def _binned(columns: Columns) -> Columns:
@@ -116,6 +143,7 @@ class _Attribute:
     def __init__(
         self,
         grouping: Grouping,
+        label: Any,
         person: Array | None,
         n_tests: int,
         confidence: float,
@@ -130,7 +158,7 @@ class _Attribute:
             self.ranked = (counts[order] >= FEWEST_MEMBERS) & (np.count_nonzero(counts) > 1)
             self.target = Target(np.argsort(order)[grouping.codes[self.rows]], len(order))
         else:
-            self.labels, self.ranked = [CONTINUOUS], np.array([len(self.rows) >= FEWEST_MEMBERS])
+            self.labels, self.ranked = [label], np.array([len(self.rows) >= FEWEST_MEMBERS])
             self.target = Target(grouping.values[self.rows], 0)
         self.measure = _AUC if grouping.values is None else _R2
         wider = 1.0

@@ -24,6 +24,11 @@ def readable(texts: pa.Array) -> Array:
     return matches(texts, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}")
 
 
+def year_last(texts: pa.Array) -> Array:
+    """Which are all numbers with the year last, so that the day and the month may be swapped."""
+    return matches(texts, _YEAR_LAST)
+
+
 def short_years(texts: pa.Array) -> Array:
     """Which dates leave their century out."""
     return ~matches(texts, r"[^:]*\d{4}.*")
@@ -46,7 +51,7 @@ def in_their_century(cells: Cells, moments: Array, past: bool) -> Array:
 
 def shown_order(cells: Cells) -> str | None:
     """The order of day and month that the dates show; None if it does not matter."""
-    cells = cells.where(matches(cells.texts, _YEAR_LAST))
+    cells = cells.where(year_last(cells.texts))
     first, second = (_part(cells.texts, group).cast(pa.int64()).to_numpy() for group in "12")
     days, months = np.count_nonzero(first > 12), np.count_nonzero(second > 12)
     if days or months:
@@ -61,7 +66,7 @@ def shown_order(cells: Cells) -> str | None:
 
 def parse(cells: Cells, order: str | None) -> Array:
     """The moments of texts that are all `readable`. Those with a time zone are put in UTC."""
-    texts, year_last = cells.texts, matches(cells.texts, _YEAR_LAST)
+    texts = cells.texts
     day, month = "21" if order == "month-first" else "12"
     # With the year first, pandas never swaps a day and a month to make a date valid.
     for century, years in (("", r"\d{4}"), ("19", r"69|[7-9]\d"), ("20", r"\d\d")):
@@ -75,7 +80,10 @@ def parse(cells: Cells, order: str | None) -> Array:
         found = pd.to_datetime(series[worded], format="mixed", errors="coerce", utc=True)
         moments = moments.fillna(found.dt.as_unit("us"))
     bad = moments.isna().to_numpy()
-    cells.refuse(bad & year_last, f"is not a {order or 'valid'} date. Correct it or leave it empty")
+    cells.refuse(
+        bad & year_last(cells.texts),
+        f"is not a {order or 'valid'} date. Correct it or leave it empty",
+    )
     cells.refuse(bad, "is not a date. Correct it or leave it empty")
     return moments.dt.tz_localize(None).to_numpy()
 

@@ -53,7 +53,8 @@ class Remedy(BaseEstimator):
     Parameters
     ----------
     sensitive : name or list of names
-        The columns of X that hold the sensitive attributes.
+        The columns of X that hold the sensitive attributes. A remedy that does not need each
+        person's group also takes `GroupProbabilities`.
 
     Attributes
     ----------

@@ -64,7 +64,7 @@ class Method:
         training, rule = validation.training, validation.rule
         model = self.estimator_class(bool(training.classes))(**settings)
         wanted = {
-            "sensitive": training.sensitive,
+            "sensitive": training.attributes,
             "categorical": training.categorical or None,
             "person": training.person,
             "weight": training.weight,

@@ -9,6 +9,7 @@ from fairdial.remedies.common.training import Training
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import FEWEST_PEOPLE
+from fairdial.stats.weights import Weights
 
 _FEWEST_ROWS = 30
 """The gap of a smaller group is mostly chance."""
@@ -25,13 +26,12 @@ def remaining_gaps(
     where = "On the training rows" + ("" if steering is None else ", out of fold")
     chosen = {attribute.name: attribute.steering for attribute in steering or ()}
     for grouping in training.groupings:
-        rows = grouping.sum(target.weight if target.counted else None)
+        rows = grouping.sizes(Weights.of(target.weight if target.counted else None, None))
         groups = chosen.get(grouping.name, np.flatnonzero(rows[: grouping.n_known] >= _FEWEST_ROWS))
         if len(groups) < 2:
             continue
-        weight = 1.0 if target.weight is None else target.weight
-        mass = grouping.sum(target.weight)
-        sums = np.array([grouping.sum(weight * x) for x in values.T])
+        mass = grouping.sum(None, target.weight)
+        sums = np.array([grouping.sum(1.0 * x, target.weight) for x in values.T])
         means = divide(sums, mass)[:, groups]
         k = int(np.argmax(np.ptp(means, axis=1)))
         order, gap = np.argsort(means[k], kind="stable"), float(np.ptp(means[k]))
@@ -46,7 +46,8 @@ def remaining_gaps(
         largest = np.fmax(largest, gap)
         covered = _shown(sums[k, groups].sum() / mass[groups].sum(), training)
         for who, codes in _others(grouping, groups).items():
-            if (count := rows[codes].sum()) >= FEWEST_PEOPLE:
+            if rows[codes].sum() >= (_FEWEST_ROWS if grouping.estimated else FEWEST_PEOPLE):
+                count = grouping.expected(target.weight if target.counted else None)[codes].sum()
                 rate = _shown(sums[k, codes].sum() / mass[codes].sum(), training)
                 covering = "The limit covers" if grouping.name in chosen else "That gap is among"
                 notes.append(

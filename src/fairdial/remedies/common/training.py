@@ -15,10 +15,12 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import FEWEST_PEOPLE, count_people
+from fairdial.tables.attributes import Attributes
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature, learn_features
 from fairdial.tables.groups import as_groupings, check_group_count, grouping_notes
 from fairdial.tables.people import People
+from fairdial.tables.probabilities import GroupProbabilities
 from fairdial.tables.rare import forget_rare, without_rare_labels
 from fairdial.tables.screening import find_leaks, leak_notes
 from fairdial.tables.selection import select_features
@@ -49,6 +51,9 @@ class Training:
     target: Target
     classes: list[Any]
     sensitive: list[Hashable]
+    """The columns of S, those of probabilities too."""
+    attributes: list[Any]
+    """As `sensitive=` takes them."""
     categorical: list[Hashable]
     person: Hashable | None
     weight: Hashable | None
@@ -72,9 +77,27 @@ class Training:
 
     def sensitive_series(self) -> list[pd.Series]:
         """S, in the training rows, for a remedy that needs it."""
+        self.require_known_groups()
+        found = _attributes(self.table, self.attributes, self.categorical, self.rows)
+        return [without_unknown(series, self.unknown)[0] for series in found.series]
+
+    @property
+    def only_probabilities(self) -> str | None:
+        """The obstacle to a remedy that needs each person's group, if there is one."""
+        names = [x.name for x in self.attributes if isinstance(x, GroupProbabilities)]
+        return (
+            f"it needs each person's group, and {listing(names)} has only probabilities"
+            if names
+            else None
+        )
+
+    def require_known_groups(self) -> None:
         self.needed_groupings()
-        found = _attributes(self.table, self.sensitive, self.categorical, self.rows)
-        return [without_unknown(series, self.unknown)[0] for series in found]
+        if self.only_probabilities:
+            raise InputError(
+                f"This remedy cannot be used: {self.only_probabilities}. Use an adjusted or a "
+                "retrained model, without use_sensitive=."
+            )
 
     def needed_groupings(self) -> list[Grouping]:
         """S's groups, for a remedy that needs them."""
@@ -90,7 +113,8 @@ class Training:
 
     @property
     def has_rare_groups(self) -> bool:
-        counts = (count_people(g.codes, g.size, self.target)[: g.n_known] for g in self.groupings)
+        known = (grouping for grouping in self.groupings if not grouping.estimated)
+        counts = (count_people(g.codes, g.size, self.target)[: g.n_known] for g in known)
         return any(((people > 0) & (people < FEWEST_PEOPLE)).any() for people in counts)
 
     def table_rows(self, rows: Array) -> Array:
@@ -181,7 +205,8 @@ def read_training(
     A table of under `rare_from` rows keeps its rare values.
     """
     table = open_features(X)
-    attributes = find_columns(table, sensitive, "sensitive")
+    named_attributes = _attributes(table, sensitive, [], None)
+    attributes = named_attributes.columns
     if weight is not None:
         if sample_weight is not None:
             raise InputError("weight= and sample_weight= are both given. Give one.")
@@ -197,7 +222,7 @@ def read_training(
             raise InputError(f"person={quoted(person)} is also in sensitive=. Name two columns.")
         named = table.column(person, "person").iloc[slice(None) if rows is None else rows]
     groupings = as_groupings(
-        _attributes(table, attributes, declared, rows), unknown=unknown, most=np.inf
+        _attributes(table, sensitive, declared, rows), unknown=unknown, most=np.inf
     )
     notes += grouping_notes(groupings, unknown)
     names = [name for name in table.names if name not in (*attributes, person, weight)]
@@ -240,6 +265,7 @@ def read_training(
         target=target,
         classes=labels,
         sensitive=attributes,
+        attributes=named_attributes.argument,
         categorical=declared,
         person=person,
         weight=weight,
@@ -255,12 +281,12 @@ def read_training(
 
 
 def _attributes(
-    table: Table, names: list[Hashable], declared: list[Hashable], rows: Array | None
-) -> list[pd.Series]:
+    table: Table, sensitive: Any, declared: list[Hashable], rows: Array | None
+) -> Attributes:
     """Declared codes are made categorical."""
-    found = [table.column(name, "sensitive") for name in names]
-    found = [series.astype("category") if series.name in declared else series for series in found]
-    return found if rows is None else [series.iloc[rows] for series in found]
+    found = Attributes.of(table, sensitive, lambda name: find_column(table, name, "sensitive"))
+    found = found.declared(declared)
+    return found if rows is None else found.map(lambda series: series.iloc[rows])
 
 
 def _refuse_huge(name: Hashable, values: Array) -> None:

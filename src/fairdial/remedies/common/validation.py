@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fairdial.errors import InputError
+from fairdial.fairness.conditional.confounders import Confounders
 from fairdial.fairness.decisions import Rule
 from fairdial.fairness.losses import row_losses, standard_error
 from fairdial.fairness.unfairness import Unfairness
@@ -51,7 +52,7 @@ class Validation:
     seed: int
     n_jobs: int | None = -1
     loss: str = "error_rate"
-    strata: Array | None = None
+    given: Confounders | None = None
     prefit: bool = False
     positive_as_one: bool = True
     """Whether the estimator is fitted with 1 for the positive class, or for the second one."""
@@ -118,6 +119,11 @@ class Validation:
         fewest = float(np.inf)
         by_outcome = target.n_classes if self.criterion.needs_outcome else 0
         for attribute in self.attributes:
+            if attribute.estimated:
+                rarest = min(target.mean()[0], 1 - target.mean()[0]) if by_outcome else 1
+                worth = attribute.sizes()[attribute.steering].min() / rows_per_person(target)
+                fewest = min(fewest, worth * rarest)
+                continue
             cells = attribute.codes * by_outcome + target.values if by_outcome else attribute.codes
             people = count_people(cells, attribute.size * max(by_outcome, 1), target)
             fewest = min(fewest, people.reshape(attribute.size, -1)[attribute.steering].min())
@@ -140,9 +146,10 @@ class Validation:
         """On the `measured` rows."""
         rows = self.measured
         target = self.rule.target(self.training.target).take(rows)
-        strata = None if self.strata is None else self.strata[rows]
         attributes = [attribute.take(rows) for attribute in self.attributes]
-        return Unfairness(self.criterion, attributes, target, strata, self.rule)
+        return Unfairness(
+            self.criterion, attributes, target, self.given and self.given.take(rows), self.rule
+        )
 
     def in_order(self, by_fold: Iterable[Array]) -> Array:
         """Arrays for each fold's test rows, as one for the `measured` rows."""
@@ -267,7 +274,7 @@ class Validation:
         rows = np.sort(np.random.default_rng(self.seed).choice(self.n_rows, size, replace=False))
         attributes = []
         for attribute in (attribute.take(rows) for attribute in self.attributes):
-            counts = attribute.sum()[attribute.steering]
+            counts = attribute.sizes()[attribute.steering]
             large = counts >= min(self.min_group_size, np.sort(counts)[-2])
             large |= attribute.steering == attribute.reference
             attributes.append(replace(attribute, steering=attribute.steering[large]))
@@ -276,5 +283,5 @@ class Validation:
             training=self.training.take(rows),
             attributes=attributes,
             min_group_size=self.min_group_size * size / self.n_rows,
-            strata=None if self.strata is None else self.strata[rows],
+            given=self.given and self.given.take(rows),
         )

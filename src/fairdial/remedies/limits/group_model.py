@@ -12,7 +12,7 @@ from fairdial.learners.trees.binning import Binned
 from fairdial.learners.trees.boosting import Boosted, Boosting, Fold
 from fairdial.remedies.common.validation import Validation
 from fairdial.stats.arrays import Array, divide
-from fairdial.stats.columns import Columns, class_shares
+from fairdial.stats.columns import Columns, Target, class_shares
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import rows_per_person
 from fairdial.tables.group_coding import GroupCoding
@@ -76,21 +76,19 @@ class GroupModel:
         return np.hstack(blocks)
 
 
-def _steering_codes(attribute: Grouping) -> Array:
-    """All the groups that do not steer form a last one."""
-    recoded = np.full(attribute.size, len(attribute.steering))
-    recoded[attribute.steering] = np.arange(len(attribute.steering))
-    return recoded[attribute.codes]
-
-
 def _shares(validation: Validation, attribute: Grouping) -> tuple[Array, Array]:
     """`GroupModel.shares` and `outcome_shares`."""
     target = validation.rule.target(validation.training.target)
     weight = np.ones(validation.n_rows) if target.weight is None else target.weight
     outcomes = validation.criterion.outcomes
-    among = [weight if y is None else weight * (target.values == y) for y in outcomes]
-    shares = [attribute.sum(each)[attribute.steering] / each.sum() for each in among]
-    return np.array(shares), np.sum(among, axis=1) / weight.sum()
+    among = np.array(
+        [np.full(len(weight), True) if y is None else target.values == y for y in outcomes]
+    )
+    sums = np.array(
+        [attribute.sum(1.0 * each, target.weight)[attribute.steering] for each in among]
+    )
+    masses = (among * weight).sum(axis=1)
+    return sums / masses[:, None], masses / weight.sum()
 
 
 def known_groups(validation: Validation, attribute: Grouping) -> GroupModel:
@@ -104,30 +102,51 @@ class GroupFits:
 
     def __init__(self, validation: Validation, attribute: Grouping, binned: Binned) -> None:
         self._validation, self._outcomes = validation, validation.criterion.outcomes
-        self._shares, groups = _shares(validation, attribute), _steering_codes(attribute)
+        self._shares = _shares(validation, attribute)
         target = validation.rule.target(validation.training.target)
-        smallest = attribute.sum()[attribute.steering].min() / len(groups)
+        smallest = attribute.sizes()[attribute.steering].min() / validation.n_rows
         rows_each = rows_per_person(target)
         wanted = max(
-            _ENOUGH_ROWS * rows_each, _ENOUGH_MEMBERS * rows_each / smallest, len(groups) / 10
+            _ENOUGH_ROWS * rows_each, _ENOUGH_MEMBERS * rows_each / smallest, validation.n_rows / 10
         )
         folds, self._serving = _sampled_folds(validation, math.ceil(wanted))
         self._sampled = len(folds[0][0]) >= wanted
         if self._outcomes != [None]:
             binned = binned.with_flag(target.values)
-        target = replace(target, values=groups, n_classes=groups.max() + 1)
-        self._fits = Boosting(binned, target, folds, validation.seed, validation.n_jobs)
+        self._fits = [
+            Boosting(binned, each, folds, validation.seed, validation.n_jobs)
+            for each in _targets(attribute, target)
+        ]
 
     def for_fold(self, number: int) -> GroupModel:
         """A model that has not seen this fold's test rows."""
-        return GroupModel(self._fits.models[self._serving[number]], self._outcomes, *self._shares)
+        return self._model([fits.models[self._serving[number]] for fits in self._fits])
 
     @cached_property
     def final(self) -> GroupModel:
         if self._sampled:
             return self.for_fold(0)
-        model = self._fits.fit(np.arange(self._validation.n_rows))
-        return GroupModel(model, self._outcomes, *self._shares)
+        return self._model([fits.fit(np.arange(self._validation.n_rows)) for fits in self._fits])
+
+    def _model(self, parts: list[Boosted]) -> GroupModel:
+        whole = parts[0]
+        if len(parts) > 1:
+            whole = replace(whole, ensembles=[x for part in parts for x in part.ensembles])
+        return GroupModel(whole, self._outcomes, *self._shares)
+
+
+def _targets(attribute: Grouping, like: Target) -> list[Target]:
+    """The groups as classes; all that do not steer form a last one.
+
+    Estimated groups give their memberships as numbers, whose expectations are P(g | x) too.
+    """
+    if attribute.estimated:
+        members = (attribute.members(group, like.weight) for group in attribute.steering)
+        return [replace(like, values=each, n_classes=0) for each in members]
+    recoded = np.full(attribute.size, len(attribute.steering))
+    recoded[attribute.steering] = np.arange(len(attribute.steering))
+    groups = recoded[attribute.codes]
+    return [replace(like, values=groups, n_classes=groups.max() + 1)]
 
 
 def _sampled_folds(validation: Validation, wanted: int) -> tuple[list[Fold], list[int]]:

@@ -51,7 +51,7 @@ class RetrainingFits:
         validation, adjusting = self.validation, self._adjusting
         outcomes = validation.criterion.outcomes
         sizes = np.concatenate(
-            [x.sum()[x.steering] for x in validation.attributes for _ in outcomes]
+            [x.sizes()[x.steering] for x in validation.attributes for _ in outcomes]
         )
         return MultiplierSolver(adjusting.scores, adjusting.terms, validation, _CHANCE / sizes)
 

@@ -36,8 +36,11 @@ def impact_section(audit: Audit, most: int) -> list[Section]:
         f"{rate} The impact ratio is a group's rate over the highest group's. Comparing it with "
         "four fifths is arithmetic, not a legal opinion."
     )
-    tables = [_table(audit, attribute, most) for attribute in distinct(audit.impact, "attribute")]
-    return [Section("Impact ratios", [meaning], tables)]
+    return [Section("Impact ratios", [meaning], impact_tables(audit, most))]
+
+
+def impact_tables(audit: Audit, most: int) -> list[Table]:
+    return [_table(audit, attribute, most) for attribute in distinct(audit.impact, "attribute")]
 
 
 def own_standard(audit: Audit, attribute: Any) -> bool:
@@ -56,6 +59,7 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
     unknown = rows["group"].isin([MISSING])
     known, selection = rows[~unknown], settings["impact"] == "selection"
     shown = known.sort_values("ratio", kind="stable").head(most).sort_index()
+    estimated = "ratio_weighted" in rows and not rows["ratio_weighted"].equals(rows["ratio"])
     columns = [
         group_column(attribute),
         Column("Number of applicants", "Applicants"),
@@ -63,13 +67,21 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
         Column("Selection rate" if selection else "Scoring rate", "Rate"),
         Column("Impact ratio", "Impact\nratio"),
         Column("Below four fifths", "Below\n4/5"),
-        Column("Fisher's p", "p", "how often chance alone puts a group this far from the highest"),
+        Column(
+            "p" if estimated else "Fisher's p",
+            "p",
+            "how often chance alone puts a group this far from the highest",
+        ),
     ]
     cells = [
         [
             Cell(fmt.name(row["group"])),
             Cell(fmt.whole(row["count"])),
-            *([Cell(fmt.whole(row["selected"]))] if selection else []),
+            *(
+                [Cell("" if pd.isna(row["rate"]) else fmt.whole(row["selected"]))]
+                if selection
+                else []
+            ),
             Cell(fmt.percent(row["rate"])),
             Cell("excluded" if row["excluded"] else fmt.ratio(row["ratio"])),
             _flag(row["below_four_fifths"], row["ratio"]),
@@ -77,6 +89,10 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
         ]
         for row in shown.to_dict("records")
     ]
+    if estimated:
+        columns.append(Column("Impact ratio, weighted", "Ratio,\nweighted"))
+        for own, ratio in zip(cells, shown["ratio_weighted"], strict=True):
+            own.append(Cell(fmt.ratio(ratio)))
     if own_standard(audit, attribute):
         line = settings["min_ratio"]
         columns.append(Column(f"Ratio to {standard_name(rows)}", "Ratio to\nreference"))
@@ -91,6 +107,11 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
         f"People of unknown {fmt.name(attribute)}, who are not in this table: "
         f"{fmt.whole(rows['count'][unknown].sum())}."
     )
+    if estimated:
+        remarks.append(
+            "The numbers of people are estimates. A group that the probabilities tell "
+            "too little about is excluded."
+        )
     if known["excluded"].any() and settings["min_share"]:
         remarks.append(f"Excluded: under {100 * settings['min_share']:g}% of all the people.")
     if settings["weight"] is not None:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from fairdial.fairness.metrics import SIGNED
 from fairdial.report import formats as fmt
-from fairdial.report.audit import line_plots
+from fairdial.report.audit import line_plots, segment_plots
 from fairdial.report.audit.plot_choices import by, choose_metric, choose_slice, looks
 from fairdial.report.audit.slices import Slice
 from fairdial.report.plots import style
@@ -109,4 +109,5 @@ KINDS = {
     "calibration": line_plots.calibration,
     "scores": line_plots.scores,
     "thresholds": line_plots.thresholds,
+    "segments": segment_plots.segments,
 }

@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 
 _WITHOUT_OUTCOME = (
     *(name for name, metric in (RATES | MEANS).items() if not metric.needs_outcome),
-    *("count", "smd", "s_correlation", "conditional_selection_rate", "conditional_mean_prediction"),
+    *(
+        "count",
+        "people",
+        "smd",
+        "s_correlation",
+        "conditional_selection_rate",
+        "conditional_mean_prediction",
+    ),
 )
 _NOTE = Note(
     f"This page hides the figures that rest on the outcomes of under {FEWEST_PEOPLE} people of a "
@@ -29,9 +36,18 @@ _NOTE = Note(
 
 
 def without_small_groups(audit: Audit) -> Audit:
+    segments = {label: without_small_groups(each) for label, each in audit.segments.items()}
+    if any(each is not audit.segments[label] for label, each in segments.items()):
+        audit = replace(audit, segments=segments, notes=[*audit.notes, _NOTE])
     metrics = audit.metrics
-    sizes = metrics[metrics["metric"].isin(["base_rate", "mae"]) & (metrics["n"] < FEWEST_PEOPLE)]
-    small = {(row.attribute, row.group) for row in sizes.itertuples() if row.n}
+    few = metrics[metrics["metric"].isin(["base_rate", "mae", "people"])]
+    sizes = few["n"].mask(few["metric"] == "people", few["value"])
+    few = (
+        few[(sizes > 0) & (sizes < FEWEST_PEOPLE)]
+        if audit.settings["outcome"] is not None
+        else few[:0]
+    )
+    small = set(zip(few["attribute"], few["group"], strict=True))
     if not small:
         return audit
 

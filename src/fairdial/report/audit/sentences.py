@@ -46,7 +46,10 @@ def _frame(metric: str) -> tuple[str, str]:
 def subject(audit: Audit) -> str:
     """Who was audited, and on what."""
     settings = audit.settings
-    parts = [people(where(audit.overall, metric="count")["value"].iloc[0])]
+    counts = [where(audit.overall, metric=name)["value"] for name in ("count", "people")]
+    parts = [people(counts[0].iloc[0])]
+    if len(counts[1]):
+        parts = [f"{plural(counts[0].iloc[0], 'row')} of {people(counts[1].iloc[0])}"]
     if settings["outcome"] is not None:
         parts.append(f"outcome {fmt.name(settings['outcome'])}")
     if settings["prediction"] is not None:
@@ -95,8 +98,22 @@ def comparison(part: Slice, metric: str, ranges: bool = True) -> str:
     ends = part.extremes(metric)
     if not ranges or {row.value for row in ends} <= {row.value for row in rows[:2]}:
         return text
-    low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {people(row.n)})" for row in ends)
+    counted = people if part.audit.settings["person"] is None else partial(plural, noun="row")
+    low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {counted(row.n)})" for row in ends)
     return f"{text} Over {len(rows):,} groups that runs from {low} to {high}."
+
+
+def estimation(audit: Audit) -> list[str]:
+    """What everyone who reads figures of estimated groups has to know."""
+    if not (names := [x for x in audit.settings["sensitive"] if Slice(audit, x).estimated]):
+        return []
+    return [
+        f"Nobody's {fmt.series(map(fmt.name, names), 'or')} is known: the groups' figures are "
+        "estimated from probabilities. They are right if name and place matter only through the "
+        "group; the weighted figures beside them are right if only name and place matter. "
+        "Intervals span both. Opposite effects of group and place can hide a gap from both, and "
+        "probabilities that are too high or too low bias both."
+    ]
 
 
 def unknown_group(part: Slice, metric: str) -> str:

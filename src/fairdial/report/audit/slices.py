@@ -45,6 +45,11 @@ class Slice:
         self.phrase = Vocabulary(audit.settings, label)
         self.reference = audit.settings["reference"].get(attribute)
 
+    @property
+    def estimated(self) -> bool:
+        """Whether the groups are known only as probabilities."""
+        return self.attribute in self.audit.settings.get("estimated", ())
+
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         return where(table, attribute=self.attribute, label=self.label)
 

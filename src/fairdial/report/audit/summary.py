@@ -6,12 +6,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fairdial.report import formats as fmt
-from fairdial.report.audit import sentences
+from fairdial.report.audit import segments, sentences, strata
 from fairdial.report.audit.impact import impact_section
 from fairdial.report.audit.privacy import without_small_groups
 from fairdial.report.audit.slices import Slice, attributes, classes
 from fairdial.report.audit.slider import slider_of
-from fairdial.report.audit.tables import criteria_table, disparities_table, rates_table
+from fairdial.report.audit.tables import (
+    calibration_table,
+    criteria_table,
+    disparities_table,
+    rates_table,
+)
 from fairdial.report.document import Chart, Section, Summary, left_out
 from fairdial.report.wording import METRICS, capital
 
@@ -31,6 +36,10 @@ def summarise(audit: Audit, most: int, show_small: bool) -> Summary:
     opening = sentences.comparisons(audit, names[0])
     judged = dict.fromkeys([*names, *audit.impact["attribute"]])
     opening += [sentence for name in judged for sentence in sentences.findings(audit, name)]
+    opening += [
+        text for name in audit.settings["sensitive"] for text in strata.sentences(audit, name)
+    ]
+    opening += [*segments.sentences(audit), *sentences.estimation(audit)]
     n_tables = len(names) * (1 + len(classes(audit)[:MOST_CLASSES]))
     room = min(most, max(_FEWEST_GROUPS, _MOST_ROWS // n_tables))
     sections = [_attribute_section(audit, name, room, name == names[0]) for name in names]
@@ -39,7 +48,7 @@ def summarise(audit: Audit, most: int, show_small: bool) -> Summary:
         subject=sentences.subject(audit),
         sentences=opening,
         # A published impact table must be complete, so it gets far more room.
-        sections=[*impact_section(audit, 40 * most), *sections],
+        sections=[*impact_section(audit, 40 * most), *segments.sections(audit, most), *sections],
         all_notes=audit.notes,
         settings=audit.settings,
         slider=partial(slider_of, audit),
@@ -51,9 +60,11 @@ def _attribute_section(audit: Audit, attribute: Any, most: int, first: bool) -> 
     parts = [whole, *(Slice(audit, attribute, label) for label in labels[:MOST_CLASSES])]
     tables = criteria_table(whole)
     for part in parts:
-        tables.append(rates_table(part, most))
+        tables += [rates_table(part, most), *(calibration_table(part, most) if first else [])]
         if part.label is None or audit.settings["given"]:
             tables += disparities_table(part, most)
+        if attribute in audit.settings["sensitive"]:
+            tables += strata.tables(part, most)
     lead = [] if first else sentences.comparisons(audit, attribute)
     lead += left_out(len(parts) - 1, len(labels), "classes have a table here")
     charts = [chart for part in parts for chart in _charts(part)]

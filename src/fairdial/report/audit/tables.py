@@ -1,5 +1,6 @@
 """An audit's criteria, rates and disparities as tables to read."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,14 @@ from fairdial.report import formats as fmt
 from fairdial.report.audit.slices import Slice, classes
 from fairdial.report.document import Cell, Column, Table, Tone, bounded, estimate, left_out
 from fairdial.report.lookup import where
-from fairdial.report.wording import CRITERION_WORDS, METRICS, Vocabulary, capital, confidence
+from fairdial.report.wording import (
+    CRITERION_WORDS,
+    METRICS,
+    Vocabulary,
+    capital,
+    confidence,
+    people,
+)
 from fairdial.stats.groups import CONTINUOUS
 
 TONES: dict[str, Tone] = {DISPARITY: "bad", WITHIN: "good", INCONCLUSIVE: "unsure"}
@@ -17,11 +25,14 @@ _RATES = (
     *("count", "base_rate", "selection_rate", "mean_prediction", "s_correlation", "tpr", "fpr"),
     *("precision", "error_rate", "auc", "mean_error", "mae", "mse"),
 )
+_WEIGHTED = "the other estimate, right if place rather than group makes the difference"
 _CONDITIONAL = ("conditional_selection_rate", "conditional_mean_prediction")
 
 
 def metric_column(part: Slice, metric: str) -> Column:
     term = METRICS[metric]
+    if metric == "count" and part.audit.settings["person"] is not None:
+        return Column("Rows", terminal="detail")
     return Column(term.heading, term.short, Vocabulary(part.audit.settings)(term.meaning))
 
 
@@ -63,6 +74,7 @@ def criteria_table(part: Slice) -> list[Table]:
         Column("What should be equal", words=True, terminal="hidden"),
         Column("Gap in points" if rates else "Gap", terminal="detail"),
         *([Column("Lowest over highest", "Ratio", terminal="detail")] if rates else []),
+        *([Column("Gap, weighted", "Weighted", _WEIGHTED)] if part.estimated else []),
         Column("Finding"),
     ]
     cells = [
@@ -71,6 +83,7 @@ def criteria_table(part: Slice) -> list[Table]:
             Cell(capital(part.phrase(CRITERION_WORDS[row.criterion].under(settings)[0]))),
             estimate(row.gap, row.low, row.high, form),
             *([bounded(row, "ratio", ratio)] if rates else []),
+            *([Cell(form(row.gap_weighted))] if part.estimated else []),
             Cell(row.finding, tone=TONES[row.finding]),
         ]
         for row in rows.itertuples()
@@ -89,7 +102,10 @@ def criteria_table(part: Slice) -> list[Table]:
         f"if its whole {confidence(settings)} interval is {rule}. Inconclusive means that "
         "these rows cannot tell. No finding is a verdict on the model as a whole."
     )
-    return [Table("Criteria", columns, cells, [remark])]
+    remarks = [remark]
+    if "conditional_parity" in rows["criterion"].array:
+        remarks.append("Conditional parity also has a disparity if any one stratum has.")
+    return [Table("Criteria", columns, cells, remarks)]
 
 
 def rates_table(part: Slice, most: int) -> Table:
@@ -104,6 +120,12 @@ def rates_table(part: Slice, most: int) -> Table:
         metric_cells(m, [*map(part.metrics[m].get, names), part.overall.get(m, {}).get(None)])
         for m in metrics
     ]
+    if "people" in part.metrics:
+        different = [*map(part.metrics["people"].get, names), part.overall["people"][None]]
+        figures[0] = [
+            replace(cell, detail=people(row.value)) if row else cell
+            for cell, row in zip(figures[0], different, strict=True)
+        ]
     first = [*names.values(), Cell("Everyone", tone="strong")]
     rows = [list(row) for row in zip(first, *figures, strict=True)]
     if any(cell.text == fmt.UNDEFINED for row in rows for cell in row[1:]):
@@ -111,6 +133,19 @@ def rates_table(part: Slice, most: int) -> Table:
         remarks.append(f"{fmt.UNDEFINED}: undefined, for lack of people or of variation{hidden}.")
     columns = [group_column(part.attribute), *(metric_column(part, m) for m in metrics)]
     return Table(f"Each group{_of_class(part)}", columns, rows, remarks)
+
+
+def calibration_table(part: Slice, most: int) -> list[Table]:
+    """Outcomes against probabilities; no table without both."""
+    metrics = [name for name in ("calibration_error", "calibration_ratio") if name in part.metrics]
+    if not metrics:
+        return []
+    groups, remarks = _chosen_groups(part, most)
+    figures = [metric_cells(name, [part.metrics[name][g] for g in groups]) for name in metrics]
+    rows = [[Cell(fmt.name(group)), *own] for group, *own in zip(groups, *figures, strict=True)]
+    columns = [replace(metric_column(part, name), terminal="detail") for name in metrics]
+    title = f"What a score means{_of_class(part)}"
+    return [Table(title, [group_column(part.attribute), *columns], rows, remarks)]
 
 
 def disparities_table(part: Slice, most: int) -> list[Table]:
@@ -127,9 +162,12 @@ def disparities_table(part: Slice, most: int) -> list[Table]:
         meaning = part.phrase(term.meaning) if metric in _CONDITIONAL else ""
         columns.append(Column(f"{term.heading}: difference", f"{short}\ndiff", meaning))
         columns.append(Column(f"{term.heading}: ratio", "ratio"))
+        if part.estimated:
+            columns.append(Column(f"{term.heading}: weighted ratio", "ratio,\nweighted"))
         for cells, group in zip(rows, groups, strict=True):
             row = part.disparities[metric][group]
             cells += [bounded(row, "difference", term.difference), bounded(row, "ratio", fmt.ratio)]
+            cells += [Cell(fmt.ratio(row.ratio_weighted))] if part.estimated else []
     if METRICS[metrics[0]].is_rate:
         remarks.append("Differences are in percentage points.")
     return [Table(f"Compared with {part.reference_name}{_of_class(part)}", columns, rows, remarks)]

@@ -40,7 +40,7 @@ def dot(look: dict[str, Any]) -> dict[str, Any]:
 
 
 def literal(text: str, width: int = 54) -> str:
-    """UserEstimator text that Matplotlib will not read as a formula."""
+    """A user's text that Matplotlib will not read as a formula."""
     return textwrap.fill(text, width).replace("$", r"\$")
 
 

@@ -1,0 +1,1 @@
+"""Conditional parity: groups compared among people who are alike in the confounders."""
