@@ -9,6 +9,7 @@ import sysconfig
 from pathlib import Path
 
 import matplotlib
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from matplotlib import pyplot
@@ -73,6 +74,8 @@ def folder(tmp_path, monkeypatch):
     loans = fd.datasets.make_loans()
     X = scale(loans[["income", "debt_ratio", "late_payments"]])
     loans["model_score"] = LogisticRegression().fit(X, loans["repaid"]).predict_proba(X)[:, 1]
+    loans["date"] = pd.date_range("2025-01-01", "2025-12-31", len(loans)).date
+    loans["applicant"] = [f"A-{row}" for row in range(len(loans))]
     loans.round(4).to_csv(tmp_path / "loans.csv", index=False)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

@@ -1,6 +1,7 @@
 """A tidy table, gathered block by block and built once."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,29 +29,49 @@ class TableBuilder:
     """`columns` names the columns, between spaces; `label` is kept only if `labelled`."""
 
     def __init__(self, columns: str, labelled: bool = False) -> None:
-        self._blocks: dict[str, list[Array]] = {
-            name: [] for name in columns.split() if labelled or name != "label"
-        }
+        self._names = tuple(name for name in columns.split() if labelled or name != "label")
+        self._blocks: list[Block] = []
 
     def add(self, **values: Any) -> None:
         """Add rows. A value that is not an array stands in each of them."""
-        length = max((len(v) for v in values.values() if isinstance(v, np.ndarray)), default=1)
-        for name, blocks in self._blocks.items():
-            value = values[name]
-            if not isinstance(value, np.ndarray):
-                single = objects([value]) if name in _LABELS or isinstance(value, str) else [value]
-                value = np.repeat(single, length)
-            blocks.append(value)
+        self._blocks.append(values)
 
     def frame(self) -> pd.DataFrame:
-        columns = {}
-        for name, blocks in self._blocks.items():
-            values = (
-                np.concatenate(blocks)
-                if blocks
-                else np.empty(0, object if name in _LABELS else float)
-            )
-            columns[name] = (
-                pd.Series(values, dtype=object, copy=False) if values.dtype == object else values
-            )
-        return pd.DataFrame(columns, copy=False)
+        if not self._blocks:
+            return _empty(self._names).copy()
+        lengths = [
+            max((len(x) for x in block.values() if isinstance(x, np.ndarray)), default=1)
+            for block in self._blocks
+        ]
+        return _frame({name: self._column(name, lengths) for name in self._names})
+
+    def _column(self, name: str, lengths: list[int]) -> Array:
+        def single(values: list[Any]) -> Array:
+            textual = name in _LABELS or any(isinstance(x, str) for x in values)
+            return objects(values) if textual else np.array(values)
+
+        values = [block[name] for block in self._blocks]
+        if not any(isinstance(x, np.ndarray) for x in values):
+            return single(values).repeat(lengths)
+        pairs = zip(values, lengths, strict=True)
+        return np.concatenate(
+            [x if isinstance(x, np.ndarray) else single([x]).repeat(n) for x, n in pairs]
+        )
+
+
+def _frame(columns: dict[str, Array]) -> pd.DataFrame:
+    """pandas would make text of a column of labels, and None of them a NaN."""
+    index = pd.RangeIndex(len(next(iter(columns.values()))))
+    typed = {
+        name: pd.Series(x, index, object, copy=False) if x.dtype == object else x
+        for name, x in columns.items()
+    }
+    return pd.DataFrame(typed, index, copy=False)
+
+
+@cache
+def _empty(names: tuple[str, ...]) -> pd.DataFrame:
+    """A copy takes a tenth of the time of a new one, and each segment has several."""
+    return _frame(
+        {name: np.empty(0, object if name in _LABELS else float) for name in names}
+    ).copy()
