@@ -48,3 +48,13 @@ def test_it_needs_probabilities_and_steers_nothing():
     loans = fd.datasets.make_loans(500)
     with pytest.raises(fd.InputError, match="cannot steer"):
         fd.tradeoff(loans, sensitive="race", outcome="repaid", criterion="calibration")
+
+
+def test_errors_that_cancel_over_the_range_get_a_warning():
+    rng = np.random.default_rng(0)
+    group, score = rng.choice(["a", "b"], 20_000), rng.random(20_000)
+    outcome = rng.random(20_000) < np.where(group == "a", score, 0.5)
+    assert (
+        'outcomes of "b" are far'
+        in fd.audit(sensitive=group, outcome=outcome, score=score).notes[0]
+    )

@@ -137,3 +137,17 @@ def test_the_scorer_takes_the_same_comparison():
     assert fd.make_scorer("demographic_parity", sensitive="group")(model, X, y) < -0.5
     scorer = fd.make_scorer("conditional_parity", sensitive="group", given="credit")
     assert scorer(model, X, y) == pytest.approx(0, abs=1e-9)
+
+
+def test_the_decision_is_no_confounder_and_a_table_of_totals_needs_its_count(table):
+    berkeley = table("berkeley.csv")
+    arguments = {"sensitive": "gender", "prediction": "decision", "positive": "Admitted"}
+    with pytest.raises(fd.InputError, match="explain any gap away"):
+        fd.audit(berkeley, **arguments, given="decision")
+    assert "give it as count=" in fd.audit(berkeley, **arguments).notes[0]
+
+
+def test_two_rates_are_at_most_one_apart():
+    table = designs.confounded(np.random.default_rng(0), 0.1, n_rows=60)
+    strata = fd.audit(table, **designs.DECIDED, given=designs.GIVEN).strata
+    assert strata[["difference_low", "difference_high"]].abs().max(axis=None) == 1

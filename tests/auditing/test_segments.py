@@ -8,6 +8,7 @@ import pytest
 
 import fairdial as fd
 from fairdial.report.tables import write_tables
+from fairdial.results.gates import unjudged_segments
 from simulations import designs
 
 TABLES = (
@@ -109,6 +110,8 @@ DAYS = pd.Series(pd.to_datetime(["2026-01-01 23:30", "2025-12-29 00:00", "2026-0
         DAYS.astype("category"),
         DAYS.dt.strftime("%d/%m/%Y"),
         DAYS.dt.strftime("%b %d, %Y"),
+        DAYS.dt.strftime("%d%b%Y:%H:%M:%S"),
+        DAYS.dt.strftime("%Y-%m-%dT%H:%M:%S-05:00").fillna(""),
         DAYS.dt.strftime("%Y%m%d").astype(float),
     ],
 )
@@ -122,6 +125,16 @@ def test_periods(dates):
     }
     for period, counts in expected.items():
         assert list(by_dates(dates, period).items()) == [*counts.items(), ("(missing)", 1)]
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m", "%Y%m", "%m/%Y", "%B %Y", "%b-%y", "%Y-%m-%d %H:%M-05:00"]
+)
+def test_months_as_a_file_has_them(form, tmp_path):
+    moments = pd.to_datetime(["2025-12-31 23:00", "2025-02-28 23:00", "2025-02-01 00:00"])
+    pd.DataFrame({"g": list("aba"), "d": 1, "m": moments.strftime(form)}).to_csv(tmp_path / "m.csv")
+    audit = fd.audit(tmp_path / "m.csv", sensitive="g", prediction="d", by="m", period="month")
+    assert list(audit.segments) == ["2025-02", "2025-12"]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +162,9 @@ def test_the_latest_month_may_have_no_outcomes_and_a_job_one_group(staff):
     assert audit.segments["clerk"].criteria["gap"].isna().all()
     assert audit.passes("equal_opportunity")
     assert {"cook", "clerk"} <= set(audit.failures("equal_opportunity", strict=True))
-    assert "Each job" in audit.to_html()
+    assert unjudged_segments(audit, "equal_opportunity") == ["clerk", "cook"]
+    assert any('no outcome is known in "cook"' in note for note in audit.notes)
+    assert "not all judged" in audit.to_html()
 
 
 def test_tables_and_json_hold_the_segments_and_none_stays_behind(tmp_path):

@@ -32,7 +32,8 @@ def dots(ax):
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        *(("hostile", kind) for kind in plot_kinds(fd.Audit)),
+        *(("hostile", kind) for kind in plot_kinds(fd.Audit) if kind != "segments"),
+        *((name, "segments") for name in ("jobs", "months")),
         *itertools.product(("proxies", "hostile proxies"), plot_kinds(fd.Proxies)),
         *(("trade-off", kind) for kind in plot_kinds(fd.Tradeoff)),
         ("path", "coefficients"),

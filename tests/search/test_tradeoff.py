@@ -204,7 +204,7 @@ def test_positive_and_threshold_reach_the_model_and_its_audit(loans):
         prediction=found.model.predict(aside),
         positive="No",
     )
-    assert_frame_equal(again.criteria, found.after.criteria)
+    assert_frame_equal(again.criteria, found.after.criteria.query("criterion != 'calibration'"))
     assert (
         found.held_out["unfairness"][1]
         == again.criteria.set_index("criterion")["gap"]["equal_opportunity"]

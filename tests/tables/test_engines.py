@@ -57,15 +57,13 @@ def people():
             "guess": rng.choice(["x", "y", "z"], N),
             "w": rng.gamma(2, size=N) * (rng.random(N) > 0.02),
             "n": rng.integers(0, 4, N),
-            "when": pd.Timestamp("2025-11-01")
-            + pd.to_timedelta(np.sort(rng.integers(120 * 86400, size=N)), "s"),
-            "id": rng.integers(3000, size=N),
-            "p": rng.beta(0.5, 0.5, N),
         }
     )
     for name in (SCORE, "repaid", "wage", "offer"):
         data.loc[rng.random(N) < 0.02, name] = np.nan
-    return data
+    seconds = pd.to_timedelta(np.sort(rng.integers(120 * 86400, size=N)), "s")
+    more = {"id": rng.integers(3000, size=N), "p": rng.beta(0.5, 0.5, N)}
+    return data.assign(when=pd.Timestamp("2025-11-01") + seconds, **more)
 
 
 def arrow(data):

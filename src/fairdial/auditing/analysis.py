@@ -1,16 +1,18 @@
 """From validated rows to an audit's tables."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from fairdial.auditing.attribute import AttributeAudit, figure_blocks
-from fairdial.auditing.curves import calibration_table, curves_table
+from fairdial.auditing.curves import calibration_notes, calibration_table, curves_table
 from fairdial.auditing.estimated import beside, probability_notes
 from fairdial.auditing.impact import impact_table
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared
 from fairdial.auditing.tidy import TableBuilder
+from fairdial.errors import listing
 from fairdial.fairness.findings import by_both_estimates, judgement_notes
 from fairdial.notes import ordered_notes, warning
 from fairdial.results.audit import Audit
@@ -33,6 +35,7 @@ _WEIGHTED = {
     "strata": "weighted difference_weighted",
 }
 """The columns that are added if any attribute is known as probabilities."""
+_MOST_WARNINGS = 5
 Finish = Callable[[Audit, Prepared], Audit]
 
 
@@ -51,7 +54,33 @@ def analyse(prepared: Prepared, options: Options, finish: Finish = lambda x, _: 
     n_pairs = sum(_impact_pairs(segment) for segment in segments.values())
     for segment in segments.values():
         segment.settings["impact_level"] = (1 - options.confidence) / max(n_pairs, 1)
-    return replace(whole, segments=segments)
+    notes = ordered_notes([*whole.notes, *_segment_notes(whole, segments)])
+    return replace(whole, segments=segments, notes=notes)
+
+
+def _segment_notes(whole: Audit, segments: dict[Any, Audit]) -> list[str]:
+    """What the reader of the whole has to know of its segments."""
+    lacking, places = [], defaultdict(list)
+    for label, segment in segments.items():
+        if whole.settings["outcome"] is not None and segment.settings["outcome"] is None:
+            lacking.append(label)
+        for note in segment.notes:
+            if (
+                note.level == "warning"
+                and note not in whole.notes
+                and note.code != "reversed_scores"
+            ):
+                places[note.body].append(label)
+    found: list[str] = [warning(f"in {listing(own)}, {text}") for text, own in places.items()]
+    found = found[:_MOST_WARNINGS]
+    if lacking:
+        found.append(
+            warning(
+                f"no outcome is known in {listing(lacking)}, so no criterion that needs one is "
+                "judged there."
+            )
+        )
+    return found
 
 
 def _impact_pairs(audit: Audit) -> int:
@@ -97,12 +126,15 @@ def _analyse(prepared: Prepared, options: Options, named: dict[Any, Any]) -> Aud
         notes += [*found.notes, *judgement_notes(grouping, judgements)]
         if grouping is rows.groupings[0]:
             notes += _add_overall(overall, found)
+    frames = {name: table.frame() for name, table in tables.items()}
+    calibration = calibration_table(rows, options)
+    notes += calibration_notes(calibration, frames["criteria"], options.tolerance)
     return Audit(
         overall=overall.frame(),
-        **{name: table.frame() for name, table in tables.items()},
+        **frames,
         impact=impact_table(prepared, options, named, notes),
         curves=curves_table(rows, options, settings.get("threshold")),
-        calibration=calibration_table(rows, options),
+        calibration=calibration,
         segments={},
         settings=settings | {"reference": references},
         notes=ordered_notes(notes),

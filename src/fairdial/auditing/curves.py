@@ -6,9 +6,12 @@ import pandas as pd
 from fairdial.auditing.options import Options
 from fairdial.auditing.rows import Rows
 from fairdial.auditing.tidy import TableBuilder, objects, with_limits
+from fairdial.errors import listing, quoted
+from fairdial.fairness.findings import WITHIN
 from fairdial.fairness.metrics import CELLS, CURVE_RATES, RATES, SELECTED, Rate
 from fairdial.fairness.views import View
 from fairdial.fairness.within import means_within
+from fairdial.notes import warning
 from fairdial.stats.arrays import Array
 from fairdial.stats.estimates import Estimate
 from fairdial.stats.person_curves import PersonCurves
@@ -102,6 +105,24 @@ def calibration_table(rows: Rows, options: Options) -> pd.DataFrame:
         if view.probabilities and view.outcome is not None:
             _add_calibration(table, rows, view, options)
     return table.frame()
+
+
+def calibration_notes(table: pd.DataFrame, criteria: pd.DataFrame, tolerance: float) -> list[str]:
+    """Where the averages agree, and some ranges of the score clearly do not."""
+    if table.empty:
+        return []
+    score, low, high = (table[name].to_numpy() for name in ("score", "low", "high"))
+    if not (off := (low - score > 2 * tolerance) | (score - high > 2 * tolerance)).any():
+        return []
+    calm = criteria[(criteria["criterion"] == "calibration") & (criteria["finding"] == WITHIN)]
+    return [
+        warning(
+            f"by {quoted(attribute)}, calibration holds only on average. In some ranges of the "
+            f"score, the outcomes of {listing(dict.fromkeys(groups))} are far from it."
+        )
+        for attribute in calm["attribute"]
+        if len(groups := table["group"][off & (table["attribute"] == attribute)])
+    ]
 
 
 def _add_calibration(table: TableBuilder, rows: Rows, view: View, options: Options) -> None:

@@ -14,6 +14,7 @@ from fairdial.auditing.blanks import (
     refuse_lone_outcomes,
     unjudged_groups,
 )
+from fairdial.auditing.mistakes import refuse_two_roles, totals_notes
 from fairdial.auditing.options import Options
 from fairdial.auditing.reading import Column, read_views
 from fairdial.auditing.rows import Rows
@@ -30,7 +31,7 @@ from fairdial.tables import groups as gr
 from fairdial.tables.attributes import Attributes, sensitive_columns
 from fairdial.tables.people import named_people
 from fairdial.tables.probabilities import MAX_PROBABLE_GROUPS
-from fairdial.tables.table import Table, as_list
+from fairdial.tables.table import Table
 from fairdial.tables.values import as_weights, as_written
 
 MAX_GROUP_CLASSES = 10_000
@@ -96,7 +97,6 @@ def prepare(
             weights = weights.without(summing)
     if (person := look_up("person")) is not None:
         weights = replace(weights, person=named_people(person, remarks, weights.count))
-    _refuse_two_roles(names, attributes.columns, table)
     # A row that stands for nobody must not even contribute a label.
     absent = None if weights.weight is None or weights.weight.all() else weights.weight == 0
 
@@ -114,6 +114,7 @@ def prepare(
     else:
         score = column("score")
     reading = read_views(column("outcome"), column("prediction"), score, options)
+    refuse_two_roles(names, attributes.columns, table)
     favour(reading, options)
     if reading.task != "regression" and options.tolerance > 1:
         raise InputError(
@@ -152,6 +153,7 @@ def prepare(
     blanks = _Blanks(reading.unusable, absent)
     found = _with_intersection(_usable(rows, blanks, settings, notes))
     refuse_lone_outcomes(found.rows)
+    found.notes.extend(totals_notes(found.rows))
     view = found.rows.views[0]
     if misplaced := misplaced_threshold(view, settings, options.threshold is None, ends):
         found.notes.append(misplaced)
@@ -159,20 +161,6 @@ def prepare(
     if segments is not None:
         found.segments.update(_segments(rows, blanks, segments, settings, found.notes))
     return found
-
-
-def _refuse_two_roles(names: dict[str, Any], sensitive: list[Any], table: Table) -> None:
-    for argument, why in (
-        ("by", "each segment would hold one group, and nobody to compare it with"),
-        ("given", "each stratum would hold one group, and nobody to compare it with"),
-        ("person", "each group would be one person"),
-    ):
-        for name in as_list(names[argument]):
-            if name in sensitive and name in table.names and len(names["sensitive"]) == 1:
-                raise InputError(
-                    f"{argument}={quoted(name)} is the sensitive attribute, so {why}. Name "
-                    "another column."
-                )
 
 
 class _Blanks(NamedTuple):

@@ -31,7 +31,8 @@ def as_segments(
             example = next(iter(by[0].dropna().iloc[:1]), "")
             raise InputError(
                 f"period= divides dates, and by={listing(x.name for x in by)} holds none, but "
-                f"values such as {quoted(example)}. Leave period= out to take each value as it is."
+                f"values such as {quoted(example)}. Write them as 2026-11-24 or 2026-11, or "
+                "leave period= out to take each value as it is."
             )
         # Beside a column of real dates, four digits are a code and no year.
         numbers = [kind_of(series) == "number" for series in by]

@@ -94,7 +94,9 @@ class LikeForLike:
         first, second = (
             x.with_interval(confidence) for x in (local.matched.first, local.matched.second)
         )
-        differences[:, self._groups[:, None], own] = compare_differences(first, second, confidence)
+        differences[:, self._groups[:, None], own] = self.conditional.possible(
+            compare_differences(first, second, confidence)
+        )
         flagged = np.zeros(differences.shape[1:], bool)
         for each in (each for each in disparities if each.confounder == partition.name):
             flagged[[each.higher, each.lower], places[each.stratum]] = True

@@ -31,10 +31,14 @@ def audit(arguments: Arguments) -> None:
     arguments.parse(score=values.score, bins=values.bins, reference=reference)
     with showing_progress():
         from fairdial.auditing.audit import audit as run_audit
+        from fairdial.results.gates import unjudged_segments
 
         result = run_audit(file, **arguments.left)
     outputs.write_and_print(result)
     failed = [gate + _where(places) for gate in gates if (places := result.failures(gate, strict))]
+    for gate in gates:
+        if labels := unjudged_segments(result, gate):
+            say(f"For lack of outcomes or of groups, {gate} says nothing about {listing(labels)}.")
     if failed:
         say(f"The audit does not pass {', '.join(failed)}{' with strict=' if strict else ''}.")
         raise typer.Exit(1)

@@ -147,7 +147,7 @@ class _Conditional(Criterion):
 class _Calibration(Criterion):
     """That outcome minus probability be equal on average, and so observed over expected."""
 
-    of_probabilities, needs_outcome = True, True
+    of_probabilities, needs_outcome, counts_decisions = True, True, False
     needs = "an outcome= of classes, and probabilities in score="
 
     def metrics(self, task: Task) -> tuple[str, ...]:

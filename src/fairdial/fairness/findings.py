@@ -121,7 +121,11 @@ def _stratum_reasons(found: list[StratumGap], labels: list[Any], rates: bool) ->
     if not found:
         return []
     first, places = found[0], dict.fromkeys((each.confounder, each.stratum) for each in found)
-    size = f"{100 * first.gap:.1f} points" if rates else f"{first.gap:,.4g}"
+    size = (
+        f"{100 * first.gap:.1f} points"
+        if rates
+        else f"{first.gap:,.{'0f' if first.gap >= 1000 else '4g'}}"
+    )
     text = (
         f"where {quoted(first.confounder)} is {quoted(first.stratum)}, "
         f"{quoted(labels[first.higher])} is {size} above {quoted(labels[first.lower])}"

@@ -189,6 +189,7 @@ class Reader:
             "decimal": self.file.decimal,
             "usual_decimal": self.source.decimal,
             "order": self._order,
+            "local": position in self.positions.get("by", ()),
             "missing": tuple(as_list(self.file.missing)),
         }
         self._columns.append(ColumnReader(self.source.names[position], **usual | known))

@@ -149,7 +149,8 @@ CRITERION_WORDS = {
         in_regression=(METRICS["mae"].meaning, "the size of the errors"),
     ),
     "calibration": CriterionWords(
-        "the share whose {outcome} was {positive}, set against the mean score", "what a score means"
+        "the share whose {outcome} was {positive}, set against the mean score",
+        "the mean score against the outcomes",
     ),
 }
 

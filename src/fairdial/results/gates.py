@@ -28,6 +28,18 @@ def failures(audit: Audit, gate: str, strict: bool) -> list[Any]:
     return found
 
 
+def unjudged_segments(audit: Audit, gate: str) -> list[Any]:
+    """Those that lack the outcomes, or the groups, for the gate to say anything."""
+
+    def judged(segment: Audit) -> bool:
+        if gate in IMPACT_COLUMNS:
+            table = segment.impact
+            return bool(table["attribute"][table["ratio"].notna()].duplicated().any())
+        return bool(segment.criteria["gap"][segment.criteria["criterion"] == gate].notna().any())
+
+    return [label for label, segment in audit.segments.items() if not judged(segment)]
+
+
 def _passes(audit: Audit, gate: str, strict: bool) -> bool:
     impact, settings = gate in IMPACT_COLUMNS, audit.settings
     on_decisions = audit.impact.empty if impact else not CRITERIA[gate].of_probabilities

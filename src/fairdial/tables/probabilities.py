@@ -37,6 +37,11 @@ class GroupProbabilities:
     name : str
         What the attribute is called in the results.
 
+    Attributes
+    ----------
+    columns : dict
+        As given; a frame of probabilities becomes a dict of its columns.
+
     Examples
     --------
     >>> import fairdial as fd

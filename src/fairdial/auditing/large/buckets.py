@@ -32,8 +32,7 @@ class Buckets:
     """A range in which every score is kept apart."""
 
     @classmethod
-    def near(cls, sample: Array, rule: Rule, singles: bool, coarse: bool = False) -> "Buckets":
-        """`coarse` ones are twice as wide, for a table that is also divided into segments."""
+    def near(cls, sample: Array, rule: Rule, singles: bool) -> "Buckets":
         sample = sample[np.isfinite(sample)]
         knots = np.unique(quantiles(sample, _SHARES)) if len(sample) else np.array([0.0, 1.0])
         # Every knot costs each row a comparison, so drop those where the density runs on evenly.
@@ -45,7 +44,7 @@ class Buckets:
             if heaps[k] or joined.max() > 2 * joined.min():
                 kept.append(k)
         ends = np.unique([*kept, len(knots) - 1])
-        widths = np.diff(knots[ends]) / ((_STEPS // 2 if coarse else _STEPS) * np.diff(ends))
+        widths = np.diff(knots[ends]) / (_STEPS * np.diff(ends))
         return cls(knots[ends], widths, rule, singles)
 
     def with_knots(self, knots: Array) -> "Buckets":

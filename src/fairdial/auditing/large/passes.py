@@ -90,7 +90,7 @@ def _audit_grouped(table: LargeTable, options: Options) -> Audit:
         if found.scored is None or found.plan.buckets is None:
             return analyse(found.prepared, options)
         bound, knots = error_bound(*found.scored)
-        if bound <= RANK_ERROR * (2 if options.by else 1):
+        if bound <= RANK_ERROR:
             break
         found = _run(
             table, options, replace(found.plan, buckets=found.plan.buckets.with_knots(knots))
@@ -159,7 +159,7 @@ def _plan(table: LargeTable, options: Options, regression: bool) -> Plan:
         0.5 if options.threshold is None else options.threshold, options.direction == "higher"
     )
     singles = ranked.series.dtype.kind == "f" and ranked.series.dtype.itemsize == 4
-    buckets = Buckets.near(ranked.numbers, rule, singles, coarse=options.by is not None)
+    buckets = Buckets.near(ranked.numbers, rule, singles)
     return replace(plan, buckets=buckets, centres=centres)
 
 

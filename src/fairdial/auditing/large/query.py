@@ -15,7 +15,7 @@ from fairdial.files.engines import LargeTable, aliases
 from fairdial.stats.arrays import Array
 from fairdial.stats.weights import Weights
 
-MAX_CELLS = 2_000_000
+MAX_CELLS = 5_000_000
 
 
 class NeedsRowsError(Exception):

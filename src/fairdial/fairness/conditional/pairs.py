@@ -62,7 +62,14 @@ class Conditional(ABC):
 
     def compare(self, matched: Matched) -> Comparison:
         found = compare(matched.first, matched.second, self.confidence)
-        return replace(found, p_value=matched.p_value) if self.binary else found
+        if not self.binary:
+            return found
+        return replace(found, difference=self.possible(found.difference), p_value=matched.p_value)
+
+    def possible(self, difference: Bounded) -> Bounded:
+        """Two rates are at most 1 apart, whatever a few people leave open."""
+        value, low, high = (np.clip(x, -1, 1) if self.binary else x for x in difference)
+        return value, low, high
 
     def gap(self, groups: Array, confidence: float) -> tuple[gaps.Gap, bool]:
         """The largest conditional difference, and whether every pair of groups has one."""

@@ -45,6 +45,8 @@ class ColumnReader:
     usual_decimal: str | None = "."
     """The file's decimal mark, for a column that does not show its own."""
     order: str | None = None
+    local: bool = False
+    """Whether a time keeps the day and hour that it is written with, whatever its zone."""
     missing: tuple[Any, ...] = ()
     """The user's own ways of writing a missing value."""
     notes: list[str] = field(default_factory=list)
@@ -127,7 +129,7 @@ class ColumnReader:
                 )
         if self._holds("date", cells, dates.readable(cells.texts)):
             self.order = self.order or dates.shown_order(cells)
-            moments = dates.parse(cells, self.order)
+            moments = dates.parse(cells, self.order, self.local)
             if dates.short_years(cells.texts).any():
                 past = re.search(r"(?i)birth|born|(?<![a-z])dob", self.name) is not None
                 latest = "today" if past else "ten years from now"

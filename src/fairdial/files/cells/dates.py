@@ -11,7 +11,8 @@ from fairdial.stats.arrays import Array
 ORDERS = ("day-first", "month-first")
 _YEARS_AHEAD = 10
 
-_TIME = r"((?:,? |T)\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:Z|UTC|[-+]\d\d:?\d*))?)?"
+_ZONE = r"(?: ?(?:Z|UTC|[-+]\d\d:?\d*))"
+_TIME = r"((?:,? |T)\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?" + _ZONE + "?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d{1,2}(?:st|nd|rd|th|\.)?", r"(?:\d{4}|\d\d)"
 _YEAR_FIRST = r"[12]\d{3}[-/.]\d{1,2}[-/.]\d{1,2}" + _TIME
@@ -58,15 +59,19 @@ def shown_order(cells: Cells) -> str | None:
         return "month-first" if months > days else "day-first"
     cells.refuse(
         first != second,
-        'may have the day or the month first. Say which with dates="day-first" or '
-        'dates="month-first"',
+        "may have the day or the month first. Say which when the table is read, with "
+        'dates="day-first" or dates="month-first"',
     )
     return None
 
 
-def parse(cells: Cells, order: str | None) -> Array:
-    """The moments of texts that are all `readable`. Those with a time zone are put in UTC."""
+def parse(cells: Cells, order: str | None, local: bool = False) -> Array:
+    """The moments of texts that are all `readable`, in UTC or else by their `local` clocks."""
     texts = cells.texts
+    if local:
+        texts = pc.replace_substring_regex(
+            texts, rf"(?i)(:\d\d(?:\.\d+)?(?: ?[ap]m)?){_ZONE}$", r"\1"
+        )
     day, month = "21" if order == "month-first" else "12"
     # With the year first, pandas never swaps a day and a month to make a date valid.
     for century, years in (("", r"\d{4}"), ("19", r"69|[7-9]\d"), ("20", r"\d\d")):

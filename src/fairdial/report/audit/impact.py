@@ -60,15 +60,16 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
     known, selection = rows[~unknown], settings["impact"] == "selection"
     shown = known.sort_values("ratio", kind="stable").head(most).sort_index()
     estimated = "ratio_weighted" in rows and not rows["ratio_weighted"].equals(rows["ratio"])
+    clustered = "people" in audit.overall["metric"].array
     columns = [
         group_column(attribute),
-        Column("Number of applicants", "Applicants"),
+        Column("Rows") if clustered else Column("Number of applicants", "Applicants"),
         *([Column("Number selected", "Selected")] if selection else []),
         Column("Selection rate" if selection else "Scoring rate", "Rate"),
         Column("Impact ratio", "Impact\nratio"),
         Column("Below four fifths", "Below\n4/5"),
         Column(
-            "p" if estimated else "Fisher's p",
+            "p" if estimated or clustered else "Fisher's p",
             "p",
             "how often chance alone puts a group this far from the highest",
         ),
@@ -114,6 +115,8 @@ def _table(audit: Audit, attribute: Any, most: int) -> Table:
         )
     if known["excluded"].any() and settings["min_share"]:
         remarks.append(f"Excluded: under {100 * settings['min_share']:g}% of all the people.")
+    if clustered:
+        remarks.append("The numbers are of rows, and p allows for several rows a person.")
     if settings["weight"] is not None:
         remarks.append("The rates are weighted, and the numbers of people are not.")
     return Table(f"By {fmt.name(attribute)}", columns, cells, remarks)

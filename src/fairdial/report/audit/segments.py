@@ -114,7 +114,11 @@ def _overview(audit: Audit, attribute: Any, most: int) -> Table:
             if criterion
             else []
         ),
-        *([Column("Lowest impact ratio", "Impact\nratio")] if len(audit.impact) else []),
+        *(
+            [Column("Lowest impact ratio", "Impact\nratio", words=True)]
+            if len(audit.impact)
+            else []
+        ),
         *([Column("Finding", words=True)] if len(audit.criteria) else []),
     ]
     rows = []
@@ -134,31 +138,45 @@ def _overview(audit: Audit, attribute: Any, most: int) -> Table:
             )
         if len(audit.impact):
             cells.append(_lowest_ratio(impact, segment.settings["impact_level"]))
-        rows.append(cells + ([_finding(criteria)] if len(audit.criteria) else []))
+        rows.append(
+            cells
+            + ([_finding(criteria, whole.rows(audit.criteria))] if len(audit.criteria) else [])
+        )
     remarks = left_out(len(rows), len(segments), "segments are shown, and first any that fail")
     remarks.append(
-        "The figures are each segment's own. A disparity is one even as one of "
-        f"{plural(len(segments), 'segment')}, on any criterion."
+        "The figures are each segment's own. The finding is the worst on any criterion, and allows "
+        f"for there being {plural(len(segments), 'segment')}."
     )
+    if len(audit.impact):
+        remarks.append(
+            "A ratio can be below four fifths beyond chance and still be inconclusive: a disparity "
+            "needs its whole interval below the line."
+        )
+    if audit.settings["min_share"] and len(audit.impact):
+        remarks.append("The impact ratio leaves out the smallest groups; the other figures do not.")
     return Table(f"By {fmt.name(attribute)}", columns, rows, remarks)
 
 
 def _lowest_ratio(impact: Any, level: float) -> Cell:
     if impact["ratio"].count() < 2:
         return Cell(fmt.UNDEFINED)
-    text = fmt.ratio(impact["ratio"].min())
-    if beyond_chance(impact, "four_fifths", level).any():
-        return Cell(text, "beyond chance", "bad")
-    return (
-        Cell(text, "may be chance", "unsure") if impact["below_four_fifths"].any() else Cell(text)
-    )
+    lowest = impact.loc[impact["ratio"].idxmin()]
+    text, group = fmt.ratio(lowest["ratio"]), fmt.name(lowest["group"], 40)
+    if len(sure := impact["group"][beyond_chance(impact, "four_fifths", level)]):
+        others = "" if lowest["group"] in list(sure) else f" for {fmt.name(sure.iloc[0], 40)}"
+        return Cell(text, f"{group}; beyond chance{others}", "bad")
+    if lowest["below_four_fifths"]:
+        return Cell(text, f"{group}; may be chance", "unsure")
+    return Cell(text, group)
 
 
-def _finding(criteria: Any) -> Cell:
+def _finding(criteria: Any, whole: Any) -> Cell:
+    """The worst of a segment's, beside the criteria of the `whole`."""
     found = criteria["criterion"][criteria["finding"] == DISPARITY]
     if len(found):
-        return Cell(
-            DISPARITY, fmt.series((CRITERIA[x].title for x in found), most=2), TONES[DISPARITY]
-        )
-    finding = WITHIN if len(criteria) and (criteria["finding"] == WITHIN).all() else INCONCLUSIVE
+        titles = fmt.series((CRITERIA[x].title for x in found), most=2)
+        return Cell(DISPARITY, titles, TONES[DISPARITY])
+    if len(criteria) < len(whole):
+        return Cell("not all judged", "no outcomes" if len(criteria) else "", TONES[INCONCLUSIVE])
+    finding = WITHIN if (criteria["finding"] == WITHIN).all() else INCONCLUSIVE
     return Cell(finding, tone=TONES[finding])

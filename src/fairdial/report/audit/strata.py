@@ -36,14 +36,15 @@ def sentences(audit: Audit, attribute: Any) -> list[str]:
         return []
     alike, plain = rows[defined[0]], part.disparities[metric][defined[0]]
 
-    def side(row: Any) -> str:
-        return f"{_size(term, row.difference)} {'below' if row.difference < 0 else 'above'}"
+    def side(difference: float) -> str:
+        return f"{_size(term, difference)} {'below' if difference < 0 else 'above'}"
 
-    low, high = (term.difference(x) for x in (alike.difference_low, alike.difference_high))
     found = [
-        f"The {term.heading.lower()} of {members(attribute, alike.group)} is {side(plain)} that of "
-        f"{part.reference_name}. Among people with the same {part.phrase('{given}')}, it is "
-        f"{side(alike)} ({confidence(audit.settings)} interval {low} to {high})."
+        f"The {term.heading.lower()} of {members(attribute, alike.group)} is "
+        f"{side(plain.difference)} that of {part.reference_name}. Among people with the same "
+        f"{part.phrase('{given}')}, it is {side(alike.difference)} "
+        f"({confidence(audit.settings)} interval: {side(alike.difference_low)} to "
+        f"{side(alike.difference_high)})."
     ]
     strata = part.rows(audit.strata)
     strata = strata[strata["disparity"]]

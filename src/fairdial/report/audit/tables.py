@@ -144,7 +144,7 @@ def calibration_table(part: Slice, most: int) -> list[Table]:
     figures = [metric_cells(name, [part.metrics[name][g] for g in groups]) for name in metrics]
     rows = [[Cell(fmt.name(group)), *own] for group, *own in zip(groups, *figures, strict=True)]
     columns = [replace(metric_column(part, name), terminal="detail") for name in metrics]
-    title = f"What a score means{_of_class(part)}"
+    title = f"Mean score against outcomes{_of_class(part)}"
     return [Table(title, [group_column(part.attribute), *columns], rows, remarks)]
 
 
