@@ -7,7 +7,7 @@ import sys
 
 PARTS = (
     *("targets", "first_run", "booster", "booster_loss", "at_a_limit", "frontier"),
-    *("large_files", "sweep", "real_tables"),
+    *("explaining", "large_files", "sweep", "real_tables"),
 )
 
 

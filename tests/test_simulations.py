@@ -1,8 +1,10 @@
 """Quick runs of the simulations. docs/validation.md has the full ones."""
 
+import functools
+
 import pytest
 
-from simulations import designs, intervals, limits
+from simulations import designs, explaining, intervals, limits
 
 
 def split(covered):
@@ -43,6 +45,17 @@ def test_designs_cover_the_truth_and_tell_a_gap_from_none(name, repeats, monkeyp
     assert 0.9 <= designs.covered(design, repeats)["held"].mean() < 1
     assert designs.alarms(design, 0, 4)["any"] == 0
     assert designs.alarms(design, design.most, 2)["criterion"] == 1
+
+
+def test_noise_gives_no_subgroup_and_a_planted_one_is_found():
+    assert explaining.false_alarms(20, "flat") <= 0.1
+    planted = functools.partial(explaining.pocket, share=0.03, depth=2)
+    assert explaining.power(explaining.flat, planted, 0.25, 3)["found"] == 1
+
+
+def test_shares_and_paired_differences_cover_the_truth():
+    assert 0.88 <= explaining.share_coverage(50, 500, 1, 40) < 1
+    assert 0.92 <= explaining.paired_coverage(300, 1, 25).mean() < 0.99
 
 
 @pytest.mark.parametrize("remedy", ["adjusted", "retrained", "search"])

@@ -8,8 +8,11 @@ from fairdial.version import __version__ as __version__
 if TYPE_CHECKING:
     from fairdial import datasets as datasets
     from fairdial.auditing.audit import audit as audit
+    from fairdial.auditing.comparing.compare import compare as compare
     from fairdial.auditing.correlation import s_correlation as s_correlation
     from fairdial.auditing.proxies.hunt import find_proxies as find_proxies
+    from fairdial.auditing.subgroups.find import find_subgroups as find_subgroups
+    from fairdial.drivers.find import find_drivers as find_drivers
     from fairdial.errors import FairdialError as FairdialError
     from fairdial.errors import InputError as InputError
     from fairdial.errors import ModelFileError as ModelFileError
@@ -39,7 +42,10 @@ if TYPE_CHECKING:
     from fairdial.remedies.ridge import DeweightedRidgeClassifier as DeweightedRidgeClassifier
     from fairdial.remedies.ridge import DeweightedRidgeRegressor as DeweightedRidgeRegressor
     from fairdial.results.audit import Audit as Audit
+    from fairdial.results.comparison import Comparison as Comparison
+    from fairdial.results.drivers import Drivers as Drivers
     from fairdial.results.proxies import Proxies as Proxies
+    from fairdial.results.subgroups import Subgroups as Subgroups
     from fairdial.results.tradeoff import Tradeoff as Tradeoff
     from fairdial.search.refitting import best_within as best_within
     from fairdial.search.scorers import make_scorer as make_scorer
@@ -52,6 +58,12 @@ _MODULES = {
     "auditing.audit": ["audit"],
     "auditing.correlation": ["s_correlation"],
     "auditing.proxies.hunt": ["find_proxies"],
+    "auditing.comparing.compare": ["compare"],
+    "auditing.subgroups.find": ["find_subgroups"],
+    "drivers.find": ["find_drivers"],
+    "results.comparison": ["Comparison"],
+    "results.drivers": ["Drivers"],
+    "results.subgroups": ["Subgroups"],
     "errors": ["FairdialError", "InputError", "ModelFileError"],
     "remedies.adjusted": ["AdjustedClassifier", "AdjustedRegressor"],
     "remedies.bounded_correlation": ["BoundedCorrelationClassifier", "BoundedCorrelationRegressor"],

@@ -26,6 +26,21 @@ class _Shared:
         By default, inferred from the outcome.
     positive : label
         The positive one of two classes. Inferred only for 0/1, false/true and no/yes.
+    score : column
+        A number to be cut at `threshold`.
+    prediction : column
+        The decision or, in regression, the predicted number.
+    threshold : float
+        A score at or above it is a positive decision. By default, 0.5 for scores within [0, 1].
+    direction : {"higher", "lower"}
+        "lower" if a score at or below the threshold is the positive decision.
+    count : column
+        A frequency, as if the row were repeated.
+    bins : int, list of float, or dict of those by attribute
+        How a continuous attribute is cut for rates: a number of quantile ranges (by default, 4), or
+        their edges.
+    tolerance : float
+        A larger gap is a disparity. In regression it is in standard deviations.
     features : name or list of names
         By default, all the other columns, except identifiers and free text.
     categorical : name or list of names

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-Code = Literal["", "reversed_scores", "undefined_rate", "finding"]
+Code = Literal["", "reversed_scores", "undefined_rate", "finding", "misplaced_threshold"]
 """What a note is about, for those that the code has to tell apart."""
 _WARNING = "Warning: "
 
@@ -23,6 +23,11 @@ class Note(str):
     def body(self) -> str:
         """The text without its level."""
         return self.removeprefix(_WARNING)
+
+    @property
+    def sentence(self) -> str:
+        """The same, to stand by itself."""
+        return self.body[:1].upper() + self.body[1:]
 
 
 def note(text: str, code: Code = "", groups: Sequence[Any] = ()) -> Note:

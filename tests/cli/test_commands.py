@@ -28,10 +28,16 @@ def test_every_python_argument_is_an_option():
         kind for x in estimator_methods().values() for kind in (x.classifier, x.regressor)
     ]
     calls = {"audit": [fd.audit], "proxies": [fd.find_proxies], "tradeoff": [fd.tradeoff]}
+    calls |= {
+        "drivers": [fd.find_drivers],
+        "subgroups": [fd.find_subgroups],
+        "compare": [fd.compare],
+    }
     commands = typer.main.get_command(app).commands
     for command, functions in (calls | {"fit": estimators}).items():
         options = {name for parameter in commands[command].params for name in parameter.opts}
         arguments = {name for f in functions for name in inspect.signature(f).parameters} - {"data"}
+        arguments = {"trust" if name == "trusted" else name for name in arguments}
         assert {f"--{name.replace('_', '-')}" for name in arguments} <= options
 
 

@@ -93,6 +93,34 @@ def example(people):
         "hostile proxies": lambda: fd.find_proxies(
             people[["hostile", "score"]].rename(columns={"score": "$x$"}), sensitive="hostile"
         ),
+        "drivers": lambda: fd.find_drivers(
+            None,
+            people[["hostile", "age", "points", "score"]],
+            sensitive="hostile",
+            score="score",
+            features=["age", "points"],
+        ),
+        "subgroups": lambda: fd.find_subgroups(
+            people[["hostile", "age"]],
+            prediction=people["hostile"].isin(HOSTILE[:2]),
+            side="higher",
+            features=["hostile", "age"],
+        ),
+        "no subgroup": lambda: fd.find_subgroups(
+            people[["age", "wage", "offer"]], outcome="wage", prediction="offer"
+        ),
+        "comparison": lambda: fd.compare(
+            people,
+            sensitive=["region", "sex"],
+            outcome="repaid",
+            scores={HOSTILE[0]: "score", HOSTILE[1]: people["score"] ** 2},
+        ),
+        "comparison of classes": lambda: fd.compare(
+            people,
+            sensitive="hostile",
+            outcome="grade",
+            predictions={"a": "guess", "b": "grade", "c": "guess"},
+        ),
         "path": lambda: fd.FairRidgeClassifier(sensitive="race").coefficient_path(
             loans.drop(columns="repaid"), loans["repaid"]
         ),
@@ -117,6 +145,7 @@ def example(people):
         *("predictions alone", "multiclass", "classes alone", "nobody selected", "no positives"),
         *("one group", "one row", "no known group", "hostile", "jobs", "months", "estimated"),
         *("proxies", "continuous proxies", "hostile proxies", "path", "multiclass path"),
+        *("drivers", "subgroups", "no subgroup", "comparison", "comparison of classes"),
         *("trade-off", "unmet limit", "regression trade-off"),
     ]
 )

@@ -130,9 +130,10 @@ def test_a_tradeoff_shows_before_and_after(example, visit):
     assert re.search(
         r"Baseline: overall.*Chosen model: overall", page.inner_text(".lead"), re.DOTALL
     )
-    assert [row[0] for row in rows(page.locator("section", has_text="What changed"))] == [
-        *("Model", "Before", "After")
-    ]
+    assert [
+        row[0]
+        for row in rows(page.locator("section", has_text="What changed").locator("table").first)
+    ] == [*("Model", "Before", "After")]
 
 
 def test_a_thousand_groups_stay_under_two_megabytes_with_a_full_impact_table(many_groups):

@@ -36,7 +36,8 @@ def dots(ax):
         *((name, "segments") for name in ("jobs", "months")),
         *itertools.product(("proxies", "hostile proxies"), plot_kinds(fd.Proxies)),
         *(("trade-off", kind) for kind in plot_kinds(fd.Tradeoff)),
-        ("path", "coefficients"),
+        *(("comparison", kind) for kind in plot_kinds(fd.Comparison)),
+        *(("drivers", "shares"), ("subgroups", "differences"), ("path", "coefficients")),
     ],
 )
 def test_no_text_is_cut_off_or_covered(example, name, kind):

@@ -18,7 +18,7 @@ from fairdial.fairness.conditional.method import TooManyGroupsError
 from fairdial.fairness.criteria import CRITERIA
 from fairdial.fairness.findings import Compared, Judgement, Lines, judge
 from fairdial.fairness.measures import Sums
-from fairdial.fairness.metrics import RATES, SIGNED
+from fairdial.fairness.metrics import SIGNED
 from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.estimates import Comparison, Estimate, compare_groups
@@ -52,10 +52,7 @@ class AttributeAudit:
         whole = self._rows.whole
         views = [view for view in (whole, *self._rows.views) if view is not None]
         self._sums = [Sums.of(view, grouping, self._confidence) for view in views]
-        # With a favourable class, the share that got it is the only one that has to be equal.
-        self._across_classes = [name for name, rate in RATES.items() if rate.across_classes]
-        if whole is not None and whole.favoured is not None:
-            self._across_classes.append("selection_rate")
+        self._across_classes = self._rows.across_classes
         self._vague: Array = like._vague if like else grouping.vague(self._rows.weights)
         self._reference: int | None = (
             like._reference

@@ -13,10 +13,7 @@ from fairdial.files.any_table import open_table
 from fairdial.files.cells.periods import Period
 from fairdial.files.engines import LargeTable
 from fairdial.results.audit import Audit
-from fairdial.stats.arrays import Array
-from fairdial.stats.weights import Weights
 from fairdial.tables.groups import Bins
-from fairdial.tables.table import Table
 
 
 @documented
@@ -64,12 +61,6 @@ def audit(
         What really happened. Without it, only the metrics that need none are given.
     score : column, or dict of columns by class
         A number to be cut at `threshold`.
-    prediction : column
-        The decision or, in regression, the predicted number.
-    threshold : float
-        A score at or above it is a positive decision. By default, 0.5 for scores within [0, 1].
-    direction : {"higher", "lower"}
-        "lower" if a score at or below the threshold is the positive decision.
     reference : label, dict of labels by attribute, or "rest"
         The group that others are compared with. By default, the largest; "rest" is everyone else.
     by : column or list of columns
@@ -80,19 +71,12 @@ def audit(
         Tells which rows belong to one person, household or clinic. Intervals allow for them.
     weight : column
         A sampling weight.
-    count : column
-        A frequency, as if the row were repeated.
     selected : column
         With `count`, and in place of decisions: how many of each row's people were selected.
-    bins : int, list of float, or dict of those by attribute
-        How a continuous attribute is cut for rates: a number of quantile ranges (by default, 4), or
-        their edges.
     min_share : float
         Groups under this share of all the people are left out of the impact ratios.
     min_group_size : int
         Groups with fewer rows are left out of the criteria.
-    tolerance : float
-        A larger gap is a disparity. In regression it is in standard deviations.
     min_ratio : float
         A smaller ratio is a disparity.
 
@@ -147,9 +131,3 @@ def audit(
         return audit_counts(table, options)
     refuse_counts_as_decisions(table, options)
     return analyse(prepare(table, options), options)
-
-
-def audit_rows(weight: Array | None, person: Array | None, **arguments: Any) -> Audit:
-    """`audit` of columns given as values, whose weights and people are checked already."""
-    options = Options(**(audit.__kwdefaults__ or {}) | arguments)
-    return analyse(prepare(Table(None), options, Weights.of(None, weight, person)), options)

@@ -15,29 +15,29 @@ class Options:
     """`fairdial.audit` describes each."""
 
     sensitive: Any
-    outcome: Any
-    score: Any
-    prediction: Any
-    task: str | None
-    positive: Any
-    threshold: float | None
-    direction: str
-    reference: Any
-    given: Any
-    by: Any
-    period: str | None
-    person: Any
-    weight: Any
-    count: Any
-    selected: Any
-    bins: Bins | Mapping[Any, Bins] | None
-    unknown: Any
-    favorable: Any
-    min_share: float
-    min_group_size: int
-    tolerance: float
-    min_ratio: float
-    confidence: float
+    outcome: Any = None
+    score: Any = None
+    prediction: Any = None
+    task: str | None = None
+    positive: Any = None
+    threshold: float | None = None
+    direction: str = "higher"
+    reference: Any = None
+    given: Any = None
+    by: Any = None
+    period: str | None = None
+    person: Any = None
+    weight: Any = None
+    count: Any = None
+    selected: Any = None
+    bins: Bins | Mapping[Any, Bins] | None = None
+    unknown: Any = None
+    favorable: Any = None
+    min_share: float = 0.0
+    min_group_size: int = 0
+    tolerance: float = 0.05
+    min_ratio: float = 0.8
+    confidence: float = 0.95
 
     def __post_init__(self) -> None:
         if self.sensitive is None:

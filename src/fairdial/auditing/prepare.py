@@ -61,12 +61,16 @@ def column_arguments(options: Options) -> dict[str, Any]:
 
 
 def prepare(
-    table: Table, options: Options, totals: Weights | None = None, ends: Array | None = None
+    table: Table,
+    options: Options,
+    totals: Weights | None = None,
+    ends: Array | None = None,
+    intersections: bool = True,
 ) -> Prepared:
     """Look up, code and check every column, and leave out the rows that cannot be audited.
 
-    `totals` are the weights of a table that an engine has aggregated, and `ends` the least and
-    the greatest scores of its buckets.
+    `totals` are weights that are worked out already, as for a table that an engine has aggregated;
+    `ends` are the least and the greatest scores of its buckets.
     """
     names: dict[str, Any] = {}
 
@@ -151,7 +155,8 @@ def prepare(
     if views[0].flipped and views[0].score is not None:
         settings["selects_negative_scores"] = True
     blanks = _Blanks(reading.unusable, absent)
-    found = _with_intersection(_usable(rows, blanks, settings, notes))
+    found = _usable(rows, blanks, settings, notes)
+    found = _with_intersection(found) if intersections else found
     refuse_lone_outcomes(found.rows)
     found.notes.extend(totals_notes(found.rows))
     view = found.rows.views[0]

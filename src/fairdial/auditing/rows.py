@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fairdial.fairness.conditional.confounders import Confounders
-from fairdial.fairness.metrics import Task
+from fairdial.fairness.metrics import RATES, Task
 from fairdial.fairness.views import Kept, View
 from fairdial.stats.groups import Grouping
 from fairdial.stats.weights import Weights
@@ -27,6 +27,16 @@ class Rows:
     @property
     def n_rows(self) -> int:
         return len(self.groupings[0].codes)
+
+    @property
+    def across_classes(self) -> list[str]:
+        """Of several classes: the metrics that are one figure for all.
+
+        With a favourable class, the share that got it is the only one that has to be equal.
+        """
+        favoured = self.whole is not None and self.whole.favoured is not None
+        names = [name for name, rate in RATES.items() if rate.across_classes]
+        return [*names, "selection_rate"] if favoured else names
 
     def take(self, rows: Kept) -> "Rows":
         if isinstance(rows, slice):

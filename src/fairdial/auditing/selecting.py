@@ -112,5 +112,6 @@ def misplaced_threshold(
     ends = scores if ends is None else ends
     return warning(
         f"the threshold of {threshold:g} {fault}, so no decision is judged. The scores "
-        f"run from {np.nanmin(ends):.4g} to {np.nanmax(ends):.4g}: give threshold= on that scale."
+        f"run from {np.nanmin(ends):.4g} to {np.nanmax(ends):.4g}: give threshold= on that scale.",
+        "misplaced_threshold",
     )

@@ -10,7 +10,17 @@ import pandas as pd
 from fairdial.stats.arrays import Array
 from fairdial.stats.intervals import Bounded
 
-_LABELS = ("attribute", "group", "reference", "label", "feature", "level", "given", "stratum")
+_LABELS: tuple[str, ...] = (
+    "attribute",
+    "group",
+    "reference",
+    "label",
+    "feature",
+    "level",
+    "given",
+    "stratum",
+)
+_LABELS += ("model", "against", "description")
 Block = dict[str, Any]
 """Rows of a table, as `TableBuilder.add` takes them."""
 

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fairdial.cli import audit, demo, fit, predict, proxies, tradeoff
+from fairdial.cli import audit, compare, demo, drivers, fit, predict, proxies, subgroups, tradeoff
 from fairdial.cli.messages import say
 from fairdial.errors import FairdialError, InputError
 from fairdial.version import __version__
@@ -36,9 +36,12 @@ class _Command(TyperCommand):
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 for _command in (
     demo.demo,
-    proxies.proxies,
     audit.audit,
+    subgroups.subgroups,
+    proxies.proxies,
+    drivers.drivers,
     tradeoff.tradeoff,
+    compare.compare,
     fit.fit,
     predict.predict,
 ):

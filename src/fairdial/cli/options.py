@@ -32,6 +32,12 @@ OPTIONS: dict[str, Spec] = {
     "outcome": (str, "COLUMN", "What really happened."),
     "score": (Names, "COLUMN", "The model's scores. For several classes, repeat CLASS=COLUMN."),
     "prediction": (str, "COLUMN", "The decisions or, in regression, the predicted numbers."),
+    "scores": (
+        Names,
+        "NAME=COLUMN",
+        "A model's scores. Repeat for each; the first is the old one.",
+    ),
+    "predictions": (Names, "NAME=COLUMN", "A model's decisions or predicted numbers. Repeatable."),
     "features": (Names, "COLUMN", "A feature. Repeatable. Default: all other columns."),
     "categorical": (Names, "COLUMN", "A column whose numbers are codes. Repeatable."),
     "person": (str, "COLUMN", "Tells which rows belong to one person, household or clinic."),
@@ -52,6 +58,7 @@ OPTIONS: dict[str, Spec] = {
     "positive": (str, "LABEL", "The positive label. Inferred for 0/1, false/true and no/yes."),
     "task": (str, "NAME", "binary, multiclass or regression. Default: from the outcome."),
     "threshold": (float, "NUMBER", "A score at or above it is a positive decision."),
+    "thresholds": (Names, "NUMBER", "Where scores are cut; or NAME=NUMBER, for each model."),
     "direction": (str, "SIDE", "higher (default), or lower if low scores are positive."),
     "favorable": (
         Names,
@@ -87,6 +94,10 @@ OPTIONS: dict[str, Spec] = {
         "A criterion, four_fifths or impact_ratio. Exit with 1 if it fails. Repeatable.",
     ),
     "strict": (bool, "", "With --fail-on, also fail when inconclusive."),
+    # Drivers and subgroups
+    "metric": (str, "NAME", "Such as fpr or selection_rate. Default: error_rate or mae."),
+    "depth": (int, "CONDITIONS", "The most conditions in a description. Default: 3."),
+    "side": (str, "SIDE", "Where the harm lies: higher, lower or both. Default: by the metric."),
     # The search
     "test": (str, "FILE", "The rows to set aside, such as a later period. Default: a quarter."),
     "challengers": (Names, "NAME=MODEL_FILE", "A saved model, as one more candidate. Repeatable."),
@@ -156,6 +167,9 @@ LIMIT_HELPS = {
 """For the commands that meet a limit."""
 _POSITIONAL = ("model", "path")
 _SPELLINGS = {
+    "scores": ("--scores", "--score"),
+    "predictions": ("--predictions", "--prediction"),
+    "thresholds": ("--threshold",),
     "methods": ("--methods", "--method"),
     "challengers": ("--challengers", "--challenger"),
     "allow_sensitive": ("--allow-sensitive/--no-allow-sensitive",),
@@ -169,7 +183,7 @@ def takes(required: str, optional: str, **helps: str) -> Callable[[Any], Any]:
         kind, metavar, text = OPTIONS[name]
         shown: dict[str, Any] = {"metavar": metavar or None, "help": helps.get(name, text)}
         default = ... if name in required.split() else None
-        if name in _POSITIONAL:
+        if name in _POSITIONAL and default is ...:
             info = typer.Argument(default, **shown)
         else:
             spellings = _SPELLINGS.get(name, ["--" + name.replace("_", "-")])

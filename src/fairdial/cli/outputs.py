@@ -133,10 +133,9 @@ def _require_writable(name: str, path: str, folder: Path) -> None:
 
 
 def _names_a_table(stem: str) -> bool:
-    from fairdial.results.audit import Audit
-    from fairdial.results.proxies import Proxies
-    from fairdial.results.tradeoff import Tradeoff
+    from fairdial.results import audit, comparison, drivers, proxies, subgroups, tradeoff
 
-    parts = {part for kind in (Audit, Proxies, Tradeoff) for part in kind._parts}
-    outer, _, inner = stem.lower().partition("_")
-    return stem.lower() in parts or {outer, inner} <= parts
+    kinds: list[Any] = [audit.Audit, comparison.Comparison, drivers.Drivers, proxies.Proxies]
+    kinds += [subgroups.Subgroups, tradeoff.Tradeoff]
+    parts = {x for kind in kinds for x in kind._parts}
+    return stem.lower() in parts or set(stem.lower().split("_")) <= parts

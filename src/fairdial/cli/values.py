@@ -74,3 +74,22 @@ def reference(texts: list[str], sensitive: list[str]) -> Any:
             raise InputError(f"reference= is given twice for {quoted(name)}. Give it once.")
         found[name] = text[cuts[-1] + 1 :]
     return found
+
+
+def one(argument: str, texts: list[str]) -> str:
+    if len(texts) > 1:
+        raise InputError(f"{argument}= takes one value here, and is given {len(texts)} times.")
+    return texts[0]
+
+
+def models(argument: str, texts: list[str]) -> dict[str, str]:
+    """`NAME=COLUMN`, or a column that is its model's name too."""
+    named = [text if "=" in text else f"{text}={text}" for text in texts]
+    return pairs(argument, named, "NAME=COLUMN")
+
+
+def thresholds(texts: list[str]) -> Any:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return number("threshold", texts[0])
+    found = pairs("threshold", texts, "one number, or NAME=NUMBER")
+    return {name: number("threshold", text) for name, text in found.items()}

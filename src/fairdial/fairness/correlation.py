@@ -13,7 +13,7 @@ from fairdial.stats.estimates import Estimate
 from fairdial.stats.groups import CONTINUOUS, Grouping
 from fairdial.stats.ranks import Ranked, balance, rank
 from fairdial.stats.tau import cross_tau_estimate, group_tau_estimate
-from fairdial.stats.totals import Totals
+from fairdial.stats.totals import WEIGHT, Totals
 from fairdial.stats.weights import Weights, effective_size
 
 
@@ -33,12 +33,9 @@ def numeric_correlation(
             plain = group_tau_estimate(ranked, grouping.codes, tally, confidence)
             if weights.person is None:
                 return plain
-        totals, shares = (
-            grouping.value_totals(weights, _centred(ranked)),
-            ranked.mass / ranked.mass.sum(),
-        )
+        totals = grouping.value_totals(weights, centred_ranks(ranked))
         assert totals is not None
-        return _from_totals(plain, totals, (1 - (shares**2).sum()) / 2, tally, confidence)
+        return _from_totals(plain, totals, _untied(ranked), tally, confidence)
     known = ~np.isnan(grouping.values)
     if not known.any():
         return undefined(1)
@@ -52,7 +49,7 @@ def numeric_correlation(
     # The product of the two ranks stands in for each row's influence.
     everyone, products = (
         Grouping.everyone(len(ranked.order)),
-        _centred(ranked) * _centred(attribute),
+        centred_ranks(ranked) * centred_ranks(attribute),
     )
     view = View(score=products, weights=weights, regression=True)
     summed = Sums.of(view, everyone, confidence).estimate("mean_prediction")
@@ -77,9 +74,17 @@ def decision_correlation(sums: Sums, grouping: Grouping) -> Estimate:
     return _from_totals(plain, totals, share * (1 - share), cells.sum(axis=-1), confidence)
 
 
-def _centred(ranked: Ranked) -> Array:
-    """For each row, the share of the weight below it less the share above."""
-    return ranked.by_row(balance(ranked.mass)) / ranked.mass.sum()
+def centred_ranks(ranked: Ranked, scaled: bool = False) -> Array:
+    """For each row, the share of the weight below it less the share above.
+
+    If `scaled`, that is over the root of half the share of untied pairs, as tau has it.
+    """
+    ranks = ranked.by_row(balance(ranked.mass)) / ranked.mass.sum()
+    return divide(ranks, np.sqrt(_untied(ranked))) if scaled else ranks
+
+
+def _untied(ranked: Ranked) -> float:
+    return float(max(1 - ((ranked.mass / ranked.mass.sum()) ** 2).sum(), 0) / 2)
 
 
 def _from_totals(
@@ -99,7 +104,7 @@ def _from_totals(
     by_weight = tau * (divide(0.5, weight) - divide(1, whole)) - signed * means
     covariance = both.covariance(np.column_stack([by_weight.ravel(), signed.ravel()]))
     variance = covariance.diagonal().reshape(2, -1).sum(axis=0) + 2 * covariance.diagonal(n_groups)
-    people, rows = both.people(np.array([1.0, 0.0])).reshape(2, -1), effective_size(tally)
+    people, rows = both.people(WEIGHT).reshape(2, -1), effective_size(tally)
     if plain is None:
         variance = np.maximum(variance, 0) * few_people(people.min(axis=0), confidence)
         found = Estimate.bare("tau", np.clip(tau, -1, 1), variance, tally[0], rows)

@@ -62,7 +62,7 @@ class Rule:
         )
         if low < self.threshold <= high:
             return self
-        middle = low if np.isinf(high) else high if np.isinf(low) else _short_between(low, high)
+        middle = low if np.isinf(high) else high if np.isinf(low) else short_between(low, high)
         return replace(self, threshold=float(max(middle, np.nextafter(low, np.inf))))
 
     def fractions(self, scores: Array, share: float, weight: Array | None) -> Array:
@@ -90,7 +90,7 @@ class Rule:
         return replace(self, threshold=float(nearest))
 
 
-def _short_between(low: float, high: float) -> float:
+def short_between(low: float, high: float) -> float:
     """The number of fewest digits in the middle third, as people will read and copy it."""
     middle = (low + high) / 2
     shorter = (float(f"{middle:.{digits}g}") for digits in range(1, 17))

@@ -171,7 +171,7 @@ def judgement_notes(grouping: Grouping, judgements: dict[str, Judgement]) -> lis
         if found.finding == INCONCLUSIVE and not found.reasons and not np.isnan(found.gap.gap):
             differs = "differs from 0" if found.gap.low > 0 else "cannot be told from 0"
             text = f"the gap {differs}, and {quoted(found.widest)} makes the interval widest"
-            reasons.append(note(f"inconclusive; {text}"))
+            reasons.append(note(f"inconclusive; {text}", "finding"))
         for reason in reasons:
             criteria_by_reason.setdefault(reason, []).append(criterion)
     return [

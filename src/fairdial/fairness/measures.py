@@ -16,11 +16,8 @@ from fairdial.stats.auc import group_auc
 from fairdial.stats.estimates import Estimate, Moments
 from fairdial.stats.groups import Grouping
 from fairdial.stats.tau import phi_estimate, phi_influence
-from fairdial.stats.totals import Totals
+from fairdial.stats.totals import SUM, WEIGHT, Totals
 from fairdial.stats.weights import effective_size
-
-_SUM, _WEIGHT = np.array([0.0, 1.0]), np.array([1.0, 0.0])
-"""Of the two `Totals` behind a mean."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +100,7 @@ class Sums:
         if metric in self.moments:
             skewed = (MEANS | SCORE_MEANS)[metric].squared
             plain = estimates.mean(self.moments[metric], self.confidence, skewed)
-            return self._allowing(plain, metric, _SUM, _WEIGHT)
+            return self._allowing(plain, metric, SUM, WEIGHT)
         return self._rate(RATES[metric], self._cells_of(RATES[metric]))
 
     def deviation(self, metric: str) -> float:
@@ -118,7 +115,7 @@ class Sums:
     def unclipped(self, metric: str) -> tuple[Array, Array]:
         """Of estimated groups: each one's figure as it comes out, and their covariance."""
         if metric in self.moments:
-            value, covariance = self.totals[metric].ratio(_SUM, _WEIGHT)
+            value, covariance = self.totals[metric].ratio(SUM, WEIGHT)
             return value + self.moments[metric].centre, covariance
         return self.totals[self._cells_of(RATES[metric])].ratio(*RATES[metric].flags())
 

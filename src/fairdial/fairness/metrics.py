@@ -119,6 +119,9 @@ BRIER = SCORE_MEANS["brier"]
 SIGNED = ("mean_error", "mcc", "smd", "calibration_error")
 """Metrics around zero, whose ratios mean nothing."""
 
+HIGHER_IS_BETTER = dict.fromkeys(("tpr", "tnr", "precision", "npv", "f1", "mcc", "auc"), True)
+HIGHER_IS_BETTER |= dict.fromkeys(("fpr", "fnr", "error_rate", "brier", "mae", "mse"), False)
+
 ALIASES = {"recall": "tpr", "sensitivity": "tpr"}
 
 

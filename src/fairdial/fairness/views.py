@@ -90,11 +90,12 @@ class View:
 
     def cells(self, grouping: Grouping) -> tuple[Array, Totals | None]:
         """Each group's tally of confusion cells, of shape (3, groups, 4), and their totals."""
-        cell = np.broadcast_to(self._cell, len(grouping.codes))
+        cell = np.broadcast_to(self.cell, len(grouping.codes))
         return grouping.tally(self.weights, cell, 4), grouping.cell_totals(self.weights, cell, 4)
 
     @cached_property
-    def _cell(self) -> Array:
+    def cell(self) -> Array:
+        """Each row's confusion cell."""
         outcome, decision = (
             np.uint8(0) if flags is None else flags.view(np.uint8)
             for flags in (self.outcome, self.decision)

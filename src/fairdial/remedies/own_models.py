@@ -7,7 +7,7 @@ from typing import Any
 from fairdial.errors import InputError, quoted
 from fairdial.remedies import adjusted, retrained
 from fairdial.remedies.common.base import Remedy
-from fairdial.remedies.common.candidate import Candidate, Settings, by_bargain
+from fairdial.remedies.common.candidate import Candidate, Settings, by_bargain, strongest_first
 from fairdial.remedies.common.validation import Validation
 from fairdial.remedies.limits.method import NO_LIMIT, LimitMethod
 from fairdial.remedies.user_estimator.prefit import is_frozen
@@ -74,7 +74,7 @@ class Challengers(_Unremedied):
 
 
 class _Dropped(_Unremedied):
-    needs_estimator = True
+    needs_estimator = turns_columns = True
 
     def obstacle(self, validation: Validation, asked_for: bool) -> str | None:
         if validation.estimator is None or is_frozen(validation.estimator):
@@ -88,11 +88,10 @@ class _Dropped(_Unremedied):
         )
 
     def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
-        """Without each column, the proxies first; then without several of the best bargains."""
-        training, refusals = validation.training, []
-        names = [
-            x for x in dict.fromkeys([*proxies, *training.candidates]) if x in training.candidates
-        ]
+        """Without each column, the suspects first; then without several bargains, or drivers."""
+        training, refusals, drivers = validation.training, [], validation.drivers
+        suspects = dict.fromkeys([*drivers, *proxies, *training.candidates])
+        names = [x for x in suspects if x in training.candidates]
 
         def run(grid: list[list[Hashable]]) -> list[Candidate]:
             found = []
@@ -107,14 +106,15 @@ class _Dropped(_Unremedied):
         (plain,) = OWN_ESTIMATOR.measure(validation, [NO_LIMIT])
         best = [alone[k].settings["drop"][0] for k in by_bargain(plain, alone)][: len(names) - 1]
         sizes = dict.fromkeys(min(size, len(best)) for size in _TOGETHER)
-        several = run([best[:size] for size in sizes if size > 1])
+        sets = [*(best[:size] for size in sizes), *strongest_first(drivers[: len(names) - 1])]
+        several = run(list({frozenset(x): x for x in reversed(sets) if len(x) > 1}.values())[::-1])
         if refusals:
             validation.notes.append(
                 f"Skipped {len(refusals)} of the ways to drop columns. {refusals[0]}"
             )
         if len(names) > _MOST_ALONE:
             validation.notes.append(
-                f"Only {_MOST_ALONE} columns were dropped in turn, the proxies first."
+                f"Only {_MOST_ALONE} columns were dropped in turn, the drivers and proxies first."
             )
         return alone + several
 

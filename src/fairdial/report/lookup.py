@@ -16,12 +16,12 @@ def where(table: pd.DataFrame, **keys: Any) -> pd.DataFrame:
     return table
 
 
-def stacked(tables: Mapping[Any, pd.DataFrame]) -> pd.DataFrame:
-    """Each segment's table in turn, with its label in a first column."""
+def stacked(tables: Mapping[Any, pd.DataFrame], column: str) -> pd.DataFrame:
+    """Each table in turn, with its label in a first `column`."""
     filled = [table for table in tables.values() if len(table)] or [*tables.values()][:1]
     whole = pd.concat(filled, ignore_index=True)
     labels = [label for label, table in tables.items() for _ in range(len(table))]
-    whole.insert(0, "segment", pd.Series(labels, dtype=object))
+    whole.insert(0, column, pd.Series(labels, dtype=object))
     return whole
 
 

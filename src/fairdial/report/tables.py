@@ -19,6 +19,8 @@ from fairdial.report.plain import as_plain
 from fairdial.report.reported import Reported
 from fairdial.runtime.writing import whole_file
 
+_STACKED = {"segments": "segment", "audits": "model"}
+
 
 @documented
 def write_tables(result: Reported, folder: str | os.PathLike[str]) -> list[Path]:
@@ -31,7 +33,7 @@ def write_tables(result: Reported, folder: str | os.PathLike[str]) -> list[Path]
     ----------
     result : Audit, Proxies, Tradeoff or another result
         A nested result's files start with its name, as in `before_metrics.csv`. An audit's
-        segments share files such as `segments_metrics.csv`.
+        segments share files such as `segments_metrics.csv`, as do a comparison's audits.
     folder : str or path
         It is made if it does not exist.
 
@@ -74,20 +76,21 @@ def named_tables(result: Reported, prefix: str = "") -> Iterator[tuple[str, pd.D
         file = f"{prefix}{name}.csv"
         if hasattr(part, "report_folder"):
             yield from named_tables(part, f"{prefix}{name}_")
-        elif name == "segments":
-            yield from _of_segments(result, part, f"{prefix}{name}_")
+        elif name in _STACKED:
+            yield from _stacked_tables(result, part, _STACKED[name], f"{prefix}{name}_")
         elif part is not None:
             yield file, _as_table(name, part)
 
 
-def _of_segments(
-    whole: Reported, segments: Mapping[Any, Reported], prefix: str
+def _stacked_tables(
+    whole: Reported, audits: Mapping[Any, Reported], column: str, prefix: str
 ) -> Iterator[tuple[str, pd.DataFrame | None]]:
-    each = {label: segment.parts() for label, segment in segments.items()}
-    for name, part in whole.parts().items():
+    """Several audits share a file for each table, whose first `column` tells them apart."""
+    each = {label: audit.parts() for label, audit in audits.items()}
+    for name, part in next(iter(each.values()), whole.parts()).items():
         if isinstance(part, pd.DataFrame | list):
             tables = {label: _as_table(name, parts[name]) for label, parts in each.items()}
-            yield f"{prefix}{name}.csv", stacked(tables) if tables else None
+            yield f"{prefix}{name}.csv", stacked(tables, column) if tables else None
 
 
 def _as_table(name: str, part: Any) -> pd.DataFrame:

@@ -22,6 +22,26 @@ class Term:
         return self.form is fmt.percent
 
     @property
+    def name(self) -> str:
+        """In a sentence."""
+        proper = self.heading.split()[0] in ("AUC", "F1", "Brier", "Matthews", "S-correlation")
+        return self.heading if proper else self.heading.lower()
+
+    def size(self, difference: float) -> str:
+        """How large a difference is, with its unit."""
+        if self.is_rate:
+            return f"{fmt.points(abs(difference))} points"
+        return (fmt.amount if self.form is fmt.amount else fmt.decimal)(abs(difference))
+
+    def difference_like(self, usual: float) -> fmt.Format:
+        """`difference`, with the digits that suit a figure of the `usual` size."""
+        if self.form is fmt.amount:
+            return partial(fmt.amount, sign="+", like=usual)
+        if self.is_rate and abs(usual) >= 0.01:
+            return lambda value: fmt.fixed(100 * value, 1, "+")
+        return self.difference
+
+    @property
     def difference(self) -> fmt.Format:
         if self.is_rate:
             return partial(fmt.points, sign="+")
@@ -68,6 +88,7 @@ METRICS = {
         "the share whose {outcome} was {positive}, over the mean score",
         fmt.decimal,
     ),
+    "mean_score": Term("Mean score", "Mean\nscore", "", fmt.amount),
     "mean_prediction": Term("Mean prediction", "Mean\nprediction", "", fmt.amount),
     "mean_error": Term(
         "Mean error", "Mean\nerror", "prediction minus {outcome}; above 0 is too high", fmt.amount
@@ -150,7 +171,7 @@ CRITERION_WORDS = {
     ),
     "calibration": CriterionWords(
         "the share whose {outcome} was {positive}, set against the mean score",
-        "the mean score against the outcomes",
+        "calibration",
     ),
 }
 

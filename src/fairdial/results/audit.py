@@ -128,7 +128,9 @@ class Audit(Result):
         name = check_choice("table", table, tables)
         if not self.segments:
             raise InputError("This audit has no segments. Name their column with by=.")
-        return stacked({label: getattr(each, name) for label, each in self.segments.items()})
+        return stacked(
+            {label: getattr(each, name) for label, each in self.segments.items()}, "segment"
+        )
 
     @documented
     def passes(self, criterion: CriterionName | ImpactGate, strict: bool = False) -> bool:

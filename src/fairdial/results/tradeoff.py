@@ -65,6 +65,8 @@ class Tradeoff(Result):
         Both on the set-aside rows, over the steering groups alone: model ("before", "after"), loss,
         loss_low, loss_high, unfairness, unfairness_low, unfairness_high, unfairness_bound and
         ratio_bound (those that `status` reads), ratio, selected.
+    changes : DataFrame or None
+        The choice against the baseline on the set-aside rows, as in `Comparison.differences`.
     settings
     notes
     method_labels : dict
@@ -89,6 +91,7 @@ class Tradeoff(Result):
     before: Audit
     after: Audit | None
     held_out: pd.DataFrame
+    changes: pd.DataFrame | None
     settings: dict[str, Any]
     notes: list[Note]
     method_labels: dict[str, MethodLabel]
@@ -96,5 +99,5 @@ class Tradeoff(Result):
     report_folder = "tradeoff"
     _parts = (
         *("candidates", "chosen", "reason", "status", "options", "proxies", "before", "after"),
-        *("held_out", "settings", "notes"),
+        *("held_out", "changes", "settings", "notes"),
     )

@@ -17,6 +17,7 @@ from fairdial.remedies.own_models import OWN_ESTIMATOR, Challengers
 from fairdial.remedies.user_estimator.positions import is_monotone
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.runtime import progress
+from fairdial.search.levers import driving_columns
 from fairdial.search.selection import CandidateSet
 from fairdial.stats.arrays import quantiles
 
@@ -47,6 +48,8 @@ class Exploration:
     """Whether the user chose the methods."""
     challengers: Mapping[str, Any]
     proxies: list[Hashable]
+    by_drivers: bool
+    """Whether the columns that make the baseline's gap are tried too."""
     max_cost: float | None
     allow_sensitive: bool
 
@@ -65,7 +68,8 @@ class Exploration:
         """The candidates on all the rows; then those on a sample, if they were screened."""
         if validation.n_rows <= 2 * SCREENING_ROWS:
             return [self._explore(validation, notes)]
-        screened = self._explore(validation.sample(SCREENING_ROWS), notes)
+        screened = self._explore(sample := validation.sample(SCREENING_ROWS), notes)
+        validation.drivers = sample.drivers
         notes.append(
             f"Candidates were screened on {SCREENING_ROWS:,} rows, and the choice made among the "
             f"finalists, fitted on all {validation.n_rows:,}. The column `rows` tells on how many "
@@ -76,6 +80,10 @@ class Exploration:
     def _explore(self, validation: Validation, notes: list[str]) -> CandidateSet:
         methods = [METHODS[name] for name in self.methods]
         found = self._start(validation, self._plain(validation, methods))
+        if self.by_drivers and any(method.turns_columns for method in methods):
+            baseline = self.every_method[found.baseline.method]
+            (scores,) = baseline.scores(validation, [found.baseline.settings])
+            validation.drivers = driving_columns(validation, scores)
         left = []
         for method in progress.track(methods, "Trying the remedies", len(methods)):
             probes = self._probes(validation, method)

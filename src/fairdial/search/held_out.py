@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairdial.auditing.audit import audit_rows
+from fairdial.auditing.analysis import analyse
+from fairdial.auditing.options import Options
+from fairdial.auditing.prepare import Prepared, prepare
 from fairdial.errors import InputError, quoted
 from fairdial.fairness.contrasts import Contrasts
 from fairdial.fairness.criteria import Criterion
@@ -25,6 +26,7 @@ from fairdial.stats.columns import Target
 from fairdial.stats.gaps import bonferroni
 from fairdial.stats.groups import Grouping
 from fairdial.stats.intervals import normal_quantile
+from fairdial.stats.weights import Weights
 from fairdial.tables.attributes import Attributes
 from fairdial.tables.encoder import Feature
 from fairdial.tables.groups import as_confounders
@@ -36,6 +38,9 @@ from fairdial.tables.values import as_numbers
 @dataclass(frozen=True)
 class HeldOut:
     audit: Audit
+    prepared: Prepared
+    options: Options
+    """Those of the audit."""
     figures: dict[str, float]
     """A row of `Tradeoff.held_out`."""
     status: Status | None
@@ -82,20 +87,29 @@ def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
         scores = model.predict(aside.frame)[:, None]
     target = replace(target, weight=aside.weight, person=aside.person)
     decisions = rule.decide(scores, target.n_classes)
-    audit = partial(
-        audit_rows, aside.weight, aside.person, **_audit_arguments(validation, model, aside, scores)
-    )
-    whole = _whole_audit(validation, aside, audit)
+    arguments = _audit_arguments(validation, model, aside, scores)
+    weights = Weights.of(None, aside.weight, aside.person)
+    options = Options(**arguments, **_whole_arguments(validation, aside))
+    prepared = prepare(Table(None), options, weights)
+    whole = analyse(prepared, options)
+    # A fitted model's scores cannot be the wrong way round.
+    whole = replace(whole, notes=[note for note in whole.notes if note.code != "reversed_scores"])
     if len(classes) == 2:
         # Given as decisions, they are measured even if they are all alike.
-        given = {
+        arguments |= {
+            "prediction": 1 * np.asarray(decisions)[:, 0],
+            "score": None,
+            "threshold": None,
+        }
+        arguments |= {
             "outcome": np.where(known, target.values, np.nan),
             "positive": 1,
             "favorable": None,
         }
-        audit = partial(
-            audit, prediction=1 * np.asarray(decisions)[:, 0], score=None, threshold=None, **given
-        )
+
+    def audit(**more: Any) -> Audit:
+        own = Options(**arguments, **more)
+        return analyse(prepare(Table(None), own, weights), own)
 
     attributes = judged_attributes(validation, aside)
     rows = np.flatnonzero(known | (not validation.criterion.needs_outcome))
@@ -113,7 +127,13 @@ def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
         "ratio_bound": bounding.supported_ratio(contrasts) if ratios else np.nan,
         "selected": np.nan if selected is None else np.average(selected, weights=aside.weight),
     }
-    return HeldOut(whole, figures, *_status(validation.limit, unfairness, contrasts, decided))
+    return HeldOut(
+        whole,
+        prepared,
+        options,
+        figures,
+        *_status(validation.limit, unfairness, contrasts, decided),
+    )
 
 
 def _bounded(name: str, values: list[float]) -> dict[str, float]:
@@ -138,7 +158,7 @@ def _audit_arguments(
     return shared | {"task": "multiclass", "prediction": predicted, "score": by_class}
 
 
-def _whole_audit(validation: Validation, aside: Part, audit: Callable[..., Audit]) -> Audit:
+def _whole_arguments(validation: Validation, aside: Part) -> dict[str, Any]:
     training, standard = validation.training, validation.standard
     arguments = {"unknown": training.unknown, "reference": standard.reference}
     arguments["bins"] = {
@@ -146,11 +166,8 @@ def _whole_audit(validation: Validation, aside: Part, audit: Callable[..., Audit
     }
     if standard.limit.ratio is not None:
         arguments["min_ratio"] = standard.limit.ratio
-    whole = audit(
-        sensitive=Attributes.of(Table(aside.frame), training.attributes).as_values(), **arguments
-    )
-    # A fitted model's scores cannot be the wrong way round.
-    return replace(whole, notes=[note for note in whole.notes if note.code != "reversed_scores"])
+    attributes = Attributes.of(Table(aside.frame), training.attributes)
+    return arguments | {"sensitive": attributes.as_values()}
 
 
 def _loss(validation: Validation, rule: Rule, scores: Array, target: Target) -> list[float]:

@@ -131,6 +131,7 @@ def settings(
         "weight": training.weight,
         "unknown": [label for grouping in training.groupings for label in grouping.unknown],
         "proxies": exploration.proxies,
+        "drivers": validation.drivers,
         "methods": exploration.methods,
         "estimator": None if validation.estimator is None else repr(validation.estimator),
         "challengers": {name: repr(x) for name, x in exploration.challengers.items()} or None,

@@ -101,7 +101,7 @@ class Scorer:
         if len(steering) < len(groupings):
             raise InputError(f"Here {ordered_notes(found)[0].body}")
         for note in (note for note in ordered_notes(notes) if note.level == "warning"):
-            warnings.warn(note.body[0].upper() + note.body[1:], stacklevel=2)
+            warnings.warn(note.sentence, stacklevel=2)
         confounders = None
         if standard.criterion.conditional:
             columns = _columns(table, self.given, given, "given")

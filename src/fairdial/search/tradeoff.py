@@ -1,10 +1,12 @@
 """The public `tradeoff`."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from fairdial.auditing.comparing.differences import differences
 from fairdial.auditing.proxies.hunt import hunt
 from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_choice, check_number, check_whole, listing, quoted
@@ -31,7 +33,7 @@ from fairdial.runtime import progress
 from fairdial.runtime.process import keeping_warning_filters
 from fairdial.search import explaining, record
 from fairdial.search.exploring import Exploration, usable_methods
-from fairdial.search.held_out import check_reference, hold_out
+from fairdial.search.held_out import HeldOut, check_reference, hold_out
 from fairdial.search.own_estimator import fitted_notes, read_challengers
 from fairdial.search.parts import Roles
 from fairdial.search.splitting import Split, split
@@ -87,7 +89,7 @@ def tradeoff(
         equals the outcome is refused unless it is named.
     proxies : name or list of names
         The columns to deweight. By default, those that `find_proxies` suggests on the search's
-        rows.
+        rows, and also those that drive the baseline's gap.
     methods : str or list of str
         Some of "adjusted", "retrained", "group-thresholds", "dropped", "forest", "neighbors",
         "ridge", "fair-ridge" and "bounded-correlation". By default, all that suit the table.
@@ -171,10 +173,10 @@ def tradeoff(
     coded = training.features, training.columns, training.groupings
     found = hunt(*coded, search.outcome, search.person, [], 0.95, seed)
     turned = found.suggested if proxies is None else _named_proxies(table, training, proxies)
-    if not turned:
-        notes.append("No proxy stands out, so nothing is deweighted. Name some with proxies=.")
     usable = usable_methods(validation, asked, notes)
-    exploration = Exploration(usable, bool(asked), rivals, turned, max_cost, allow_sensitive)
+    exploration = Exploration(
+        usable, bool(asked), rivals, turned, proxies is None, max_cost, allow_sensitive
+    )
     return _search(validation, exploration, rows, found, notes, own_test=test is not None)
 
 
@@ -188,6 +190,8 @@ def _search(
 ) -> Tradeoff:
     training, limit, max_cost = validation.training, validation.limit, exploration.max_cost
     sets = exploration.run(validation, notes)
+    if not exploration.proxies and not validation.drivers:
+        notes.append("No proxy stands out, so nothing is deweighted. Name some with proxies=.")
     chosen, baseline = sets[0].choose(limit, max_cost), sets[0].baseline
     models, tested = {}, {}
     wanted = dict.fromkeys(c for c in (baseline, chosen) if c is not None)
@@ -225,10 +229,18 @@ def _search(
         before=tested[baseline].audit,
         after=None if chosen is None else tested[chosen].audit,
         held_out=pd.DataFrame(held_out),
+        changes=None if chosen is None else _changes(validation, tested[baseline], tested[chosen]),
         settings=record.settings(validation, exploration, rows, task) | {"test": own_test},
         method_labels=exploration.labels,
         notes=ordered_notes([*rows.notes, *training.notes, *notes]),
     )
+
+
+def _changes(validation: Validation, before: HeldOut, after: HeldOut) -> pd.DataFrame:
+    """Gaps are among the groups that are as large here as one that steers is in the search."""
+    share = before.prepared.rows.n_rows / validation.n_rows
+    options = replace(before.options, min_group_size=int(validation.min_group_size * min(share, 1)))
+    return differences({"before": before.prepared, "after": after.prepared}, options)
 
 
 def _loss(training: Training, criterion: Criterion, loss: str | None) -> str:

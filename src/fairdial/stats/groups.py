@@ -16,6 +16,7 @@ MISSING = "(missing)"
 """The group, or level, of rows that have none."""
 CONTINUOUS = "(continuous)"
 """The group of a figure that is about a continuous attribute as a whole."""
+EVERYONE = "(everyone)"
 JOINER = " × "
 
 

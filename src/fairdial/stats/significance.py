@@ -1,4 +1,4 @@
-"""Two-sided tests of a difference between two groups."""
+"""Tests of a difference between two groups."""
 
 import numpy as np
 from scipy import special
@@ -25,8 +25,13 @@ def pooled_z(rate: Array, size: Array, other_rate: Array, other_size: Array) -> 
     return standardised(rate - other_rate, variance)
 
 
-def fisher_p(rate: float, size: float, other_rate: float, other_size: float) -> float:
-    """Fisher's exact test. Effective counts are rounded to whole ones."""
+def fisher_p(
+    rate: float, size: float, other_rate: float, other_size: float, side: int = 0
+) -> float:
+    """Fisher's exact test; with a `side` of 1 or −1, of the first rate being higher or lower.
+
+    Effective counts are rounded to whole ones.
+    """
     if np.isnan(rate + other_rate):
         return float("nan")
     n, m = round(size), round(other_size)
@@ -37,12 +42,14 @@ def fisher_p(rate: float, size: float, other_rate: float, other_size: float) -> 
     reach = 40 * np.sqrt(min(mean, n - mean, hits - mean)) + 200
     first, last = max(0, hits - m, int(mean - reach)), min(n, hits, int(mean + reach))
     if not first <= observed <= last:
-        return 0.0
+        return float(side * (observed - mean) < 0)
     k = np.arange(first, last, dtype=float)
     steps = np.log((n - k) * (hits - k) / ((k + 1) * (m - hits + k + 1)))
     log_mass = np.concatenate([[0.0], np.cumsum(steps)])
     mass = np.exp(log_mass - log_mass.max())
     as_rare = log_mass <= log_mass[observed - first] + 1e-7
+    if side:
+        as_rare = side * (np.arange(first, last + 1) - observed) >= 0
     return min(1.0, float(mass[as_rare].sum() / mass.sum()))
 
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from fairdial.stats.arrays import Array, divide
 
+SUM, WEIGHT = np.array([0.0, 1.0]), np.array([1.0, 0.0])
+"""Of the two totals behind a mean."""
+
 
 @dataclass(frozen=True)
 class Totals:

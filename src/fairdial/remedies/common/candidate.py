@@ -1,5 +1,6 @@
 """A model as measured out of sample."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -78,3 +79,12 @@ def by_bargain(plain: Candidate, others: list[Candidate]) -> list[int]:
     gain = np.array([plain.disparity - other.disparity for other in others])
     price = [max(other.loss - plain.loss, 0) + plain.loss_se / 10 + 1e-300 for other in others]
     return np.argsort(-gain / price, kind="stable")[: np.count_nonzero(gain > 0)].tolist()
+
+
+def strongest_first(drivers: list[Hashable]) -> list[list[Hashable]]:
+    """The sets of drivers that are worth dropping: the first few, and all."""
+    return [
+        drivers[:size]
+        for size in dict.fromkeys([1, 2, 3, len(drivers)])
+        if 0 < size <= len(drivers)
+    ]

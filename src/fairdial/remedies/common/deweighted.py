@@ -8,7 +8,7 @@ import numpy as np
 
 from fairdial.errors import InputError, check_number, quoted
 from fairdial.remedies.common.base import Remedy, parameters
-from fairdial.remedies.common.candidate import Candidate, Settings, by_bargain
+from fairdial.remedies.common.candidate import Candidate, Settings, by_bargain, strongest_first
 from fairdial.remedies.common.method import Method
 from fairdial.remedies.common.training import Training, find_column
 from fairdial.remedies.common.validation import Validation
@@ -108,6 +108,8 @@ class Deweighted(Remedy):
 
 
 class DeweightedMethod(Method):
+    turns_columns = True
+
     def fixed(self, validation: Validation) -> Settings:
         """The settings other than the weights."""
         raise NotImplementedError
@@ -116,15 +118,20 @@ class DeweightedMethod(Method):
         return {"deweight": {}} | self.fixed(validation)
 
     def probes(self, validation: Validation, proxies: list[Hashable]) -> list[Settings]:
-        dropped = {"deweight": dict.fromkeys(proxies, 0)} | self.fixed(validation)
-        return [self.plain_settings(validation), dropped]
+        sets = [proxies, *([validation.drivers] if validation.drivers else [])]
+        dropped = [{"deweight": dict.fromkeys(x, 0)} | self.fixed(validation) for x in sets]
+        return [self.plain_settings(validation), *dropped]
 
     def explore(self, validation: Validation, proxies: list[Hashable]) -> list[Candidate]:
-        """One dial for all the proxies; each dropped alone; then the best bargains, one by one."""
+        """One dial for all the proxies; each dropped alone; then the best bargains, one by one.
+
+        Neither proxies nor drivers give the better frontier on every table, so both are tried.
+        """
         tried: dict[tuple[Any, ...], Candidate] = {}
+        turned = list(dict.fromkeys([*proxies, *validation.drivers]))
 
         def run(grid: list[dict[Hashable, float]]) -> list[Candidate]:
-            keys = [tuple((x, each[x]) for x in proxies if each.get(x, 1) != 1) for each in grid]
+            keys = [tuple((x, each[x]) for x in turned if each.get(x, 1) != 1) for each in grid]
             new = [key for key in dict.fromkeys(keys) if key not in tried]
             settings = [{"deweight": dict(key)} | self.fixed(validation) for key in new]
             tried.update(zip(new, self.measure(validation, settings), strict=True))
@@ -142,4 +149,6 @@ class DeweightedMethod(Method):
                 grid += [dropped | dict.fromkeys(dials[k], weight) for weight in _OWN_WEIGHTS]
                 dropped = grid[-1]
             run(grid)
+        if validation.drivers:
+            run([dict.fromkeys(x, 0) for x in (*strongest_first(validation.drivers), turned)])
         return list(tried.values())

@@ -33,6 +33,8 @@ class Method:
     """Whether its models act on an estimate of S."""
     has_own_class: ClassVar[bool] = True
     """Whether its estimators are its own, and not another method's at some settings."""
+    turns_columns: ClassVar[bool] = False
+    """Whether it deweights or drops columns."""
     needs_estimator: ClassVar[bool] = False
     """Whether it is tried unasked only if there is an estimator of the user's."""
 

@@ -70,6 +70,8 @@ class Validation:
         self.baseline_share = np.nan
         self.notes: list[str] = []
         """On what the remedies left untried."""
+        self.drivers: list[Hashable] = []
+        """The columns that make the baseline's gap, the strongest first, once they are known."""
         self._made: dict[Any, Any] = {}
 
     def settle(self, scores: Array) -> None:

@@ -77,6 +77,12 @@ class UserEstimator:
 
     def table(self, table: Table, rows: Array | None) -> Any:
         """These rows (default: all), as the estimator takes them."""
+        columns = self.columns(table, rows)
+        if not self.by_name and all(x.form in ("number", "indicators") for x in self.inputs):
+            return np.column_stack(list(columns.values())).astype(float, copy=False)
+        return self.as_taken(pd.DataFrame(columns, copy=False))
+
+    def columns(self, table: Table, rows: Array | None) -> dict[Hashable, Any]:
         columns: dict[Hashable, Any] = {}
         for each in self.inputs:
             series = table.column(each.feature.name, "feature")
@@ -85,10 +91,12 @@ class UserEstimator:
                 columns |= dict(zip(each.labels, values.T, strict=True))
             else:
                 columns[each.label] = values
-        if not self.by_name and all(x.form in ("number", "indicators") for x in self.inputs):
-            return np.column_stack(list(columns.values())).astype(float, copy=False)
-        frame = pd.DataFrame(columns, copy=False)
+        return columns
+
+    def as_taken(self, frame: pd.DataFrame) -> Any:
+        """A frame of its `columns`, with any constant; or their array."""
         if self.constant is not None:
+            frame = frame.copy(deep=False)
             frame.insert(*self.constant, 1.0)
         return frame if self.by_name else frame.to_numpy()
 

@@ -23,6 +23,7 @@ from fairdial.stats.columns import Target
 from fairdial.tables.copies import copy_notes
 from fairdial.tables.encoder import Feature
 from fairdial.tables.labels import all_truths, plain, same_label, truth
+from fairdial.tables.table import Table
 from fairdial.tables.values import kind_of
 
 
@@ -67,17 +68,38 @@ def _statsmodels_names(model: Any) -> list[Hashable] | None:
     return [x for k, x in enumerate(model.exog_names) if k != model.data.const_idx]
 
 
-def adopt(estimator: Any, training: Training, notes: list[str]) -> UserEstimator:
-    """It gets the raw columns that it was fitted on."""
+def unfrozen(estimator: Any) -> Any:
     while is_frozen(estimator):
         estimator = estimator.estimator
-    kind, table = type(estimator).__name__, training.table
+    return estimator
+
+
+def adopt(estimator: Any, training: Training, notes: list[str]) -> UserEstimator:
+    """`adopt_columns`, for a remedy: it must do without the sensitive attributes."""
+    estimator = unfrozen(estimator)
+    adopted = adopt_columns(estimator, training.table, training.offered, training.classes, notes)
+    names = [each.feature.name for each in adopted.inputs]
+    if used := [name for name in names if name in training.sensitive]:
+        raise InputError(
+            f"estimator={type(estimator).__name__} was fitted on {listing(used)}, and is given no "
+            "sensitive attribute. Fit it again without."
+        )
+    copies = {name: attribute for name, attribute in training.copies.items() if name in names}
+    notes += map(warning, copy_notes(copies, "and the fitted estimator uses it"))
+    return adopted
+
+
+def adopt_columns(
+    estimator: Any, table: Table, offered: list[Hashable], classes: list[Any], notes: list[str]
+) -> UserEstimator:
+    """It gets the raw columns that it was fitted on or, if those had no names, the `offered`."""
+    kind = type(estimator).__name__
     if not hasattr(estimator, "predict"):
         raise InputError(f"estimator={kind} cannot predict. Give a fitted model.")
     if isinstance(estimator, BaseEstimator) and not is_fitted(estimator):
         raise InputError(f"estimator={kind} is not fitted. Fit it, or leave prefit= out.")
     labels = fitted_names(estimator)
-    names = training.offered
+    names = offered
     if labels is not None and (table.named or isinstance(estimator, Remedy)):
         names = [table.find(label, "the estimator's feature") for label in labels]
     elif labels is not None and len(labels) != len(names):
@@ -89,13 +111,6 @@ def adopt(estimator: Any, training: Training, notes: list[str]) -> UserEstimator
                 f"{unnamed}. Give X as an array in the same order, or fit it on a frame."
             )
         notes.append(warning(f"{unnamed}, so it gets these by position: {listing(names, 50)}."))
-    if used := [name for name in names if name in training.sensitive]:
-        raise InputError(
-            f"estimator={kind} was fitted on {listing(used)}, and is given no sensitive attribute. "
-            "Fit it again without."
-        )
-    copies = {name: attribute for name, attribute in training.copies.items() if name in names}
-    notes += map(warning, copy_notes(copies, "and the fitted estimator uses it"))
 
     columns = [table.column(name, "feature") for name in names]
     known = _known_categories(estimator, columns)
@@ -106,10 +121,8 @@ def adopt(estimator: Any, training: Training, notes: list[str]) -> UserEstimator
         for k, (series, label) in enumerate(zip(columns, labels or names, strict=True))
     ]
     by_name = labels is not None or bool(known) or isinstance(estimator, Remedy)
-    classes = class_positions(estimator, training.classes)
-    return UserEstimator(
-        estimator, inputs, by_name, len(training.classes), classes, _constant(estimator)
-    )
+    positions = class_positions(estimator, classes)
+    return UserEstimator(estimator, inputs, by_name, len(classes), positions, _constant(estimator))
 
 
 def refuse_reversed(adopted: UserEstimator, scores: Array, target: Target) -> None:

@@ -18,7 +18,7 @@ from fairdial.stats.people import FEWEST_PEOPLE
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
 
-_WITHOUT_OUTCOME = (
+WITHOUT_OUTCOME = (
     *(name for name, metric in (RATES | MEANS).items() if not metric.needs_outcome),
     *(
         "count",
@@ -35,19 +35,21 @@ _NOTE = Note(
 )
 
 
+def small_groups(audit: Audit) -> set[tuple[Any, Any]]:
+    """Each attribute and group whose outcomes are those of very few people."""
+    if audit.settings["outcome"] is None:
+        return set()
+    rows = audit.metrics[audit.metrics["metric"].isin(["base_rate", "mae", "people"])]
+    sizes = rows["n"].mask(rows["metric"] == "people", rows["value"])
+    few = rows[(sizes > 0) & (sizes < FEWEST_PEOPLE)]
+    return set(zip(few["attribute"], few["group"], strict=True))
+
+
 def without_small_groups(audit: Audit) -> Audit:
     segments = {label: without_small_groups(each) for label, each in audit.segments.items()}
     if any(each is not audit.segments[label] for label, each in segments.items()):
         audit = replace(audit, segments=segments, notes=[*audit.notes, _NOTE])
-    metrics = audit.metrics
-    few = metrics[metrics["metric"].isin(["base_rate", "mae", "people"])]
-    sizes = few["n"].mask(few["metric"] == "people", few["value"])
-    few = (
-        few[(sizes > 0) & (sizes < FEWEST_PEOPLE)]
-        if audit.settings["outcome"] is not None
-        else few[:0]
-    )
-    small = set(zip(few["attribute"], few["group"], strict=True))
+    metrics, small = audit.metrics, small_groups(audit)
     if not small:
         return audit
 
@@ -59,9 +61,9 @@ def without_small_groups(audit: Audit) -> Audit:
         figures = [x for x in table if table[x].dtype.kind == "f" and not x.startswith(kept)]
         return table.assign(**{name: table[name].mask(rows) for name in figures})
 
-    told = of_small(metrics) & ~metrics["metric"].isin(_WITHOUT_OUTCOME)
+    told = of_small(metrics) & ~metrics["metric"].isin(WITHOUT_OUTCOME)
     compared = of_small(audit.disparities) | of_small(audit.disparities, "reference")
-    compared &= ~audit.disparities["metric"].isin(_WITHOUT_OUTCOME)
+    compared &= ~audit.disparities["metric"].isin(WITHOUT_OUTCOME)
     by_small = [_sets_gap(audit, row, small) for row in audit.criteria.itertuples()]
     names = {group for _, group in small}
     return replace(
@@ -84,7 +86,7 @@ def _sets_gap(audit: Audit, criterion: Any, small: set[tuple[Any, Any]]) -> bool
     """Whether a small group is at either end of a figure that the criterion compares."""
     names = set(CRITERIA[criterion.criterion].metrics(audit.settings["task"]))
     rows = where(audit.metrics, attribute=criterion.attribute)
-    rows = rows[rows["metric"].isin(names - set(_WITHOUT_OUTCOME)) & ~rows["group"].isin([MISSING])]
+    rows = rows[rows["metric"].isin(names - set(WITHOUT_OUTCOME)) & ~rows["group"].isin([MISSING])]
     counts = where(audit.metrics, attribute=criterion.attribute, metric="count")
     rows = rows[
         rows["group"].isin(counts["group"][counts["value"] >= audit.settings["min_group_size"]])

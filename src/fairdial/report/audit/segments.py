@@ -103,7 +103,7 @@ def _overview(audit: Audit, attribute: Any, most: int) -> Table:
         segments, key=lambda x: not (_disparities(segments[x]) or _below(segments[x])[1])
     )
     kept = set(urgent[:most])
-    heading = METRICS[metric].heading.lower()
+    heading = METRICS[metric].name
     columns = [
         Column(capital(_name(audit)) if audit.settings["period"] else _name(audit), words=True),
         Column("People" if audit.settings["person"] is None else "Rows"),

@@ -40,16 +40,20 @@ _FINDINGS = {
 
 
 def _frame(metric: str) -> tuple[str, str]:
-    return _FRAMES.get(metric, (f"The {METRICS[metric].heading.lower()} was ", ""))
+    return _FRAMES.get(metric, (f"The {METRICS[metric].name} was ", ""))
+
+
+def size_of(audit: Audit) -> str:
+    rows, different = (where(audit.overall, metric=name)["value"] for name in ("count", "people"))
+    if different.empty:
+        return people(rows.iloc[0])
+    return f"{plural(rows.iloc[0], 'row')} of {people(different.iloc[0])}"
 
 
 def subject(audit: Audit) -> str:
     """Who was audited, and on what."""
     settings = audit.settings
-    counts = [where(audit.overall, metric=name)["value"] for name in ("count", "people")]
-    parts = [people(counts[0].iloc[0])]
-    if len(counts[1]):
-        parts = [f"{plural(counts[0].iloc[0], 'row')} of {people(counts[1].iloc[0])}"]
+    parts = [size_of(audit)]
     if settings["outcome"] is not None:
         parts.append(f"outcome {fmt.name(settings['outcome'])}")
     if settings["prediction"] is not None:

@@ -11,7 +11,7 @@ from fairdial.report.audit.slices import Slice
 from fairdial.report.audit.tables import group_column
 from fairdial.report.document import Cell, Column, Table, bounded, estimate, left_out
 from fairdial.report.lookup import distinct, where
-from fairdial.report.wording import METRICS, Term, confidence, members
+from fairdial.report.wording import METRICS, confidence, members
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -21,10 +21,6 @@ _MOST_NAMED = 3
 
 def _metric(audit: Audit) -> str:
     return "mean_prediction" if audit.settings["task"] == "regression" else "selection_rate"
-
-
-def _size(term: Term, value: float) -> str:
-    return f"{fmt.points(abs(value))} points" if term.is_rate else fmt.amount(abs(value))
 
 
 def sentences(audit: Audit, attribute: Any) -> list[str]:
@@ -37,10 +33,10 @@ def sentences(audit: Audit, attribute: Any) -> list[str]:
     alike, plain = rows[defined[0]], part.disparities[metric][defined[0]]
 
     def side(difference: float) -> str:
-        return f"{_size(term, difference)} {'below' if difference < 0 else 'above'}"
+        return f"{term.size(difference)} {'below' if difference < 0 else 'above'}"
 
     found = [
-        f"The {term.heading.lower()} of {members(attribute, alike.group)} is "
+        f"The {term.name} of {members(attribute, alike.group)} is "
         f"{side(plain.difference)} that of {part.reference_name}. Among people with the same "
         f"{part.phrase('{given}')}, it is {side(alike.difference)} "
         f"({confidence(audit.settings)} interval: {side(alike.difference_low)} to "

@@ -15,6 +15,7 @@ from fairdial.report.audit.privacy import without_small_groups
 from fairdial.report.audit.slices import Slice, attributes, classes
 from fairdial.report.audit.summary import meaning
 from fairdial.report.audit.tables import criteria_table, rates_table
+from fairdial.report.comparison.changes import REVERSED, WORSE, Changes
 from fairdial.report.document import Chart, Section, Summary, left_out
 from fairdial.report.lookup import where
 from fairdial.report.proxies import summary as proxies_summary
@@ -44,6 +45,10 @@ _STATUS = {
 
 def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
     """Tables hold at most `most` groups."""
+    changes = None
+    if result.changes is not None and result.after is not None:
+        after = result.after if show_small else without_small_groups(result.after)
+        changes = Changes(result.changes, result.before, after, show_small)
     if not show_small:
         hidden = result.after and without_small_groups(result.after)
         result = replace(result, before=without_small_groups(result.before), after=hidden)
@@ -55,17 +60,18 @@ def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
         _audit("Before: the baseline, on the set-aside rows", result.before, most),
         _frontier(result),
     ]
-    if result.after is not None:
-        after = _audit("After: the chosen model, on the same rows", result.after, most)
-        sections.append(replace(after, charts=_comparisons(result)))
-        sections.append(Section("What changed", tables=[held_out_table(result)]))
+    if result.after is not None and changes is not None:
+        section = _audit("After: the chosen model, on the same rows", result.after, most)
+        sections.append(replace(section, charts=_comparisons(result)))
+        tables = [held_out_table(result), *changes.tables(("Before", "After"), most)]
+        sections.append(Section("What changed", changes.moved(), tables))
     sections.append(Section("The record of the search", tables=[record_table(result)], long=True))
     disparity = scales.ratio_name if scales.by_ratio else scales.unfairness_name
     return Summary(
         title=f"Trade-off by {fmt.series(map(fmt.name, settings['sensitive']))}",
         subject=f"Outcome {fmt.name(settings['outcome'])}; judged by the "
         f"{disparity}; {set_aside} set aside for the final audit",
-        sentences=_opening(result),
+        sentences=_opening(result, changes),
         sections=sections,
         all_notes=_notes(result),
         settings=result.settings
@@ -76,7 +82,7 @@ def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
     )
 
 
-def _opening(result: Tradeoff) -> list[str]:
+def _opening(result: Tradeoff, changes: Changes | None) -> list[str]:
     audits = {"Baseline": result.before, "Chosen model": result.after}
     parts = {who: Slice(audit, attributes(audit)[0]) for who, audit in audits.items() if audit}
     first, criterion = parts["Baseline"], CRITERIA[result.settings["criterion"]]
@@ -91,6 +97,7 @@ def _opening(result: Tradeoff) -> list[str]:
         found.insert(0, result.reason)
     else:
         found = [*_status(result), *found, _change(result), _choice(result, result.chosen)]
+    found += changes.sentences((WORSE, REVERSED)) if changes else []
     who, last = list(parts.items())[-1]
     found += _unknown(result, last.audit, who)
     for attribute in attributes(last.audit):
@@ -175,7 +182,12 @@ def _proxies(result: Tradeoff, most: int) -> Section:
     hunt, names = result.proxies, result.proxies.settings["sensitive"]
     room = min(most, max(len(hunt.suggested), _FEWEST_COLUMNS))
     tables = [proxies_summary.ranking_table(hunt, attribute, room) for attribute in names]
-    return Section("Proxies", proxies_summary.sentences(hunt), tables)
+    lead = proxies_summary.sentences(hunt)
+    if drivers := fmt.series(map(fmt.name, result.settings["drivers"])):
+        lead.append(
+            f"The baseline's gap comes most from {drivers}, so the search tried without those."
+        )
+    return Section("Proxies", lead, tables)
 
 
 def _audit(title: str, audit: Audit, most: int) -> Section:

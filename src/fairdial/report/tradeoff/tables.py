@@ -33,7 +33,7 @@ def _dial(name: str, dial: Any) -> str:
     if not isinstance(dial, Mapping):
         return f"{name.replace('_', ' ')} {fmt.setting(dial)}"
     if len(dial) > _MOST_WEIGHTS and len(set(dial.values())) == 1:
-        return f"{len(dial)} proxies at {fmt.setting(max(dial.values()))}"
+        return f"{len(dial)} columns at {fmt.setting(max(dial.values()))}"
     return ", ".join(f"{fmt.name(column)} {fmt.setting(x)}" for column, x in dial.items())
 
 

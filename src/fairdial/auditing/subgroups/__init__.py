@@ -1,0 +1,1 @@
+"""Pockets of people for whom a metric is far worse."""

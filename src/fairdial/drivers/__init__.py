@@ -1,0 +1,1 @@
+"""Which columns make a model's gap."""

@@ -1,0 +1,1 @@
+"""The report of the columns that make a gap."""
