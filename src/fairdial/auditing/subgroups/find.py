@@ -30,7 +30,7 @@ from fairdial.stats.weights import Weights, effective_size
 N_CANDIDATES, MOST_DEPTH = 5, 6
 _SEARCHED_ROWS, _SEARCHED_CELLS, _FEWEST_SEARCHED = 100_000, 5_000_000, 10_000
 """Of a large table, the search takes less than half, and the test all the rest."""
-_SURELY_FOUND = 6.0
+_SURELY_FOUND = 8.0
 """The z, among the searched rows, at which a subgroup is found about four times in five."""
 
 

@@ -142,7 +142,7 @@ def _reach(result: Subgroups, term: Term) -> Section:
         for row in result.reach.itertuples()
     ]
     columns = [
-        Column("Share of the people"),
+        Column("Share of the people", words=True),
         Column("Difference found four times in five", "Difference"),
     ]
     remark = (
