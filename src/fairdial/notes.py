@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-Code = Literal["", "reversed_scores", "undefined_rate", "finding", "misplaced_threshold"]
+Code = Literal[
+    "", "reversed_scores", "undefined_rate", "finding", "assumed_threshold", "misplaced_threshold"
+]
 """What a note is about, for those that the code has to tell apart."""
 _WARNING = "Warning: "
 

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fairdial as fd
+from fairdial.report.reported import summarise
 from fairdial.report.tables import write_tables
 from simulations import explaining
 
@@ -106,11 +107,13 @@ def test_only_rows_that_every_model_scored_count(scored):
 
 def test_a_gap_that_reverses_or_moves_to_another_pair_is_not_called_better():
     group, u = np.repeat(list("abc"), 1000), np.tile(np.linspace(0, 1, 1000), 3)
-    rates = {"old": [0.6, 0.4, 0.5], "reversed": [0.3, 0.6, 0.5], "moved": [0.5, 0.5, 0.1]}
+    rates = {"old": [0.6, 0.4, 0.5], "reversed": [0.42, 0.58, 0.5], "moved": [0.5, 0.5, 0.1]}
+    rates["overshot"] = [0.3, 0.6, 0.5]
     decided = {name: u < np.repeat(own, 1000) for name, own in rates.items()}
     for name, word in (
         ("reversed", "Reversed beyond chance"),
-        ("moved", "now between other groups"),
+        ("overshot", "(20.0 points to 30.0 points the other way)"),
+        ("moved", "and those with sensitive c (10.0 points to 40.0 points)"),
     ):
         text = " ".join(
             repr(
@@ -158,3 +161,52 @@ def test_the_searchs_changes_are_compares():
     cuts = {"before": found.before.settings["threshold"], "after": found.model.threshold_}
     exact = fd.compare(later, **roles, scores=scores, threshold=cuts).differences
     pd.testing.assert_frame_equal(found.changes, exact, atol=1e-6)
+
+
+def test_models_of_equal_merit_are_rarely_called_better_or_worse():
+    rng, called = np.random.default_rng(0), 0
+    for _ in range(60):
+        merit, group = rng.normal(size=600), rng.integers(2, size=600)
+        scores = {x: 1 / (1 + np.exp(group - merit - rng.normal(size=600))) for x in "ab"}
+        outcome = merit - group + rng.normal(size=600) > 0
+        found = fd.compare(sensitive=group, outcome=outcome, scores=scores)
+        called += "cannot tell" not in summarise(found, 5).sentences[0]
+    assert called <= 5
+
+
+def _two_large_groups_and_two_tiny(seed=0):
+    rng = np.random.default_rng(seed)
+    group = np.repeat(list("abcd"), [3000, 3000, 6, 6])
+    merit = rng.normal(size=len(group)) + 9 * (group == "c") - 9 * (group == "d")
+    return group, merit, merit + rng.normal(size=len(group)) > 0
+
+
+def test_tiny_groups_do_not_hide_a_gap_that_widens_between_large_ones():
+    group, merit, _ = _two_large_groups_and_two_tiny()
+    models = {"old": merit > 0, "new": merit - 0.5 * (group == "b") > 0}
+    found = fd.compare(sensitive=group, predictions=models)
+    first, second = found.differences.query("metric == 'demographic_parity'").itertuples()
+    assert (first.group, first.against, second.group, second.against) == tuple("cdab")
+    assert second.after == pytest.approx(
+        models["new"][group == "a"].mean() - models["new"][group == "b"].mean()
+    )
+    assert summarise(found, 5).sentences[0].startswith("new is worse than old")
+
+
+def test_a_gap_from_nothing_is_worse_whichever_way_it_points():
+    group = np.repeat(["a", "b"], 500)
+    for favoured in "ab":
+        models = {"old": np.arange(1000) % 2 == 0, "new": group == favoured}
+        sentences = summarise(fd.compare(sensitive=group, predictions=models), 5).sentences
+        assert sentences[1].startswith("Worse beyond chance")
+
+
+@pytest.mark.parametrize("threshold", [-99, 99])
+def test_an_old_model_cut_off_its_scale_gets_a_warning(threshold):
+    group, merit, outcome = _two_large_groups_and_two_tiny()
+    cuts = {"old": threshold, "new": 0}
+    found = fd.compare(
+        sensitive=group, outcome=outcome, scores={"old": merit, "new": merit}, threshold=cuts
+    )
+    assert "give threshold= on that scale" in " ".join(str(found).split())
+    assert "<h1>" in found.to_html()

@@ -128,3 +128,14 @@ def test_compas_false_positives(table):
     assert "priors_count >=" in result.found["description"][0]
     assert result.found["value"][0] > 0.58 > 0.33 > result.overall
     assert result.found["description"].str.contains("African-American").any()
+
+
+def test_a_repeated_identifier_is_taken_for_the_person():
+    rng, person = np.random.default_rng(0), np.repeat(np.arange(500), 8)
+    table = pd.DataFrame({"patient_id": 7 * person, "x": rng.random(500)[person]})
+    errors = (rng.random(500) < 0.3)[person]
+    found, named = (explaining.search(table, errors, person=x) for x in (None, "patient_id"))
+    assert found.found.empty
+    assert found.settings["features"] == ["x"]
+    assert "repeated identifier" in found.notes[0]
+    pd.testing.assert_frame_equal(found.reach, named.reach)

@@ -230,3 +230,23 @@ def test_the_search_drops_a_driver_that_is_no_proxy(table):
     named = fd.tradeoff(census, **arguments, categorical="occ", proxies=found.settings["proxies"])
     least = [x.candidates.query("method == 'ridge'")["unfairness"].min() for x in (found, named)]
     assert least[0] < 0.7 * least[1]
+
+
+def test_a_function_may_reorder_its_rows_only_if_it_keeps_their_index(people):
+    rows, arguments = people.sample(2000, random_state=0), ROLES | {"features": FEATURES}
+    plain = fd.find_drivers(linear, rows, **arguments)
+    found = fd.find_drivers(lambda x: linear(x).sort_values(), rows, **arguments)
+    pd.testing.assert_frame_equal(found.shares, plain.shares)
+    assert not any("index" in note for note in found.notes)
+    for function in (lambda x: np.sort(linear(x)), lambda x: linear(x).rank(pct=True)):
+        with pytest.raises(fd.InputError, match="each row by itself"):
+            fd.find_drivers(function, rows, **arguments)
+
+
+def test_a_threshold_matters_only_to_decisions(people):
+    table = people.assign(risk=0.1 / (1 + np.exp(-linear(people))))
+    with pytest.raises(fd.InputError, match="give threshold="):
+        fd.find_drivers(None, table, **ROLES, score="risk")
+    found = fd.find_drivers(None, table, **ROLES, score="risk", metric="mean_score")
+    assert not any("threshold" in note for note in found.notes)
+    assert "stand-in that imitates" in " ".join(str(found).split())

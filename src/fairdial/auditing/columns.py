@@ -1,6 +1,7 @@
 """The columns that describe people, without those that only repeat an outcome or an output."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array, sample_rows
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.groups import Grouping
+from fairdial.stats.weights import Weights
 from fairdial.tables.copies import find_copies
 from fairdial.tables.encoder import Feature, learn_features
-from fairdial.tables.screening import find_identifiers, find_leaks
+from fairdial.tables.people import People
+from fairdial.tables.screening import find_leaks
+from fairdial.tables.selection import select_features
 from fairdial.tables.table import Table
 
 _SCREENED_ROWS = 20_000
@@ -38,18 +42,36 @@ def describing(
     table: Table,
     names: Sequence[Hashable],
     declared: Sequence[Hashable],
-    rows: Array,
+    prepared: Prepared,
     by_default: bool,
     notes: list[str],
-) -> tuple[list[Feature], Columns]:
-    """These rows of the named columns, coded; `by_default`, without identifiers."""
+) -> tuple[list[Feature], Columns, Weights]:
+    """The named columns of the prepared rows, coded; `by_default`, without identifiers.
+
+    The rows' weights have the people that these columns show, unless the user named them.
+    """
+    rows, weights = (
+        table_rows(table, prepared, np.arange(prepared.rows.n_rows)),
+        prepared.rows.weights,
+    )
     features, columns = learn_features(
         table, names, declared, None if len(rows) == table.n_rows else rows
     )
-    found = find_identifiers(features, columns, declared, counters=True)
-    return without(
-        features, columns, found if by_default else [], "identifiers or free text", notes
+    named = prepared.settings["person"] is not None
+    found = select_features(
+        features,
+        columns,
+        declared=declared,
+        groupings=[],
+        outcome=prepared.rows.views[0].outcome,
+        person=People(weights.person) if named else None,
+        counters=True,
     )
+    notes += found.people.notes
+    kept = {feature.name for feature in found.features} if by_default else names
+    unusable = [feature.name for feature in features if feature.name not in kept]
+    features, columns = without(features, columns, unusable, "identifiers or free text", notes)
+    return features, columns, replace(weights, person=found.people.codes)
 
 
 def without(

@@ -9,6 +9,7 @@ from fairdial.auditing.prepare import Prepared
 from fairdial.errors import InputError, check_choice, quoted
 from fairdial.fairness.metrics import ALIASES, MEANS, RATES, SCORE_MEANS
 from fairdial.fairness.views import View
+from fairdial.notes import Note, ordered_notes
 from fairdial.stats.arrays import Array
 
 _ALIASES = ALIASES | {"score": "mean_score", "mean_prediction": "mean_score"}
@@ -32,6 +33,11 @@ class Quantity:
     @property
     def binary(self) -> bool:
         return self.metric in RATES
+
+    def notes(self, prepared: Prepared) -> list[Note]:
+        """Those on how the table was read. A mean takes no threshold."""
+        unused = () if self.binary else ("assumed_threshold", "misplaced_threshold")
+        return [note for note in ordered_notes(prepared.notes) if note.code not in unused]
 
     @classmethod
     def of(cls, prepared: Prepared, metric: str | None, errors_first: bool) -> "Quantity":
@@ -57,6 +63,9 @@ class Quantity:
             needs = ["outcome"] if (MEANS | SCORE_MEANS)[metric].needs_outcome else []
             own, rows = view.having("score", *needs)
             return cls(metric, view, every[rows], own.values(metric)[0])
+        for note in ordered_notes(prepared.notes):
+            if note.code == "misplaced_threshold":
+                raise InputError(note.sentence)
         own, rows = (
             view.selection if metric == "selection_rate" else view.having("outcome", "decision")
         )

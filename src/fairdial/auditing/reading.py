@@ -13,7 +13,7 @@ from fairdial.errors import InputError, listing, quoted
 from fairdial.fairness.decisions import SIDES, Rule
 from fairdial.fairness.metrics import Task
 from fairdial.fairness.views import View
-from fairdial.notes import warning
+from fairdial.notes import note, warning
 from fairdial.stats.arrays import Array
 from fairdial.tables import labels as lb
 from fairdial.tables.spelling import merged
@@ -231,7 +231,8 @@ def _read_binary(
         probabilities, threshold = in_unit and higher, options.threshold
         if decision is None and threshold is None and in_unit:
             threshold = 0.5
-            reading.notes.append("No threshold was given, so the scores were cut at 0.5.")
+            text = "No threshold was given, so the scores were cut at 0.5."
+            reading.notes.append(note(text, "assumed_threshold"))
         if threshold is not None:
             decision, undecided = Rule(threshold, higher).is_positive(score.numbers), unscored
         elif decision is None:

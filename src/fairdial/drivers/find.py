@@ -135,7 +135,14 @@ def find_drivers(
     label = None
     if wrapped is not None:
         label, found = _outputs(wrapped, metric, arguments, outcome is not None, notes)
+        for role in found.keys() & ("score", "prediction"):
+            found[role] = found[role].set_axis(attributes.series[0].index)
         arguments |= found
+        if features is not None and set(wrapped.features) != set(offered):
+            raise InputError(
+                f"The model takes {listing(wrapped.features, 30)}, and each has a share. Leave "
+                "features= out."
+            )
     options = Options(**columns | arguments)
     prepared = prepare(table, options, intersections=False)
     quantity = Quantity.of(prepared, metric, errors_first=False)
@@ -251,7 +258,9 @@ def _result(
     }
     for name in ("by", "period", "count", "min_share", "tolerance", "min_ratio", "impact"):
         settings.pop(name, None)
-    return Drivers(shares.frame(), gaps.frame(), settings, ordered_notes([*notes, *prepared.notes]))
+    return Drivers(
+        shares.frame(), gaps.frame(), settings, ordered_notes([*notes, *quantity.notes(prepared)])
+    )
 
 
 def _compared(

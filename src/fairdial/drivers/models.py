@@ -18,6 +18,9 @@ from fairdial.stats.arrays import Array
 from fairdial.stats.columns import class_shares
 from fairdial.tables.labels import plain
 from fairdial.tables.table import Table, as_series
+from fairdial.tables.values import kind_of
+
+_CHECKED_ROWS = 1000
 
 
 class Model(ABC):
@@ -43,13 +46,13 @@ class Model(ABC):
         if rows is not None:
             pairs = zip(frame.items(), rows, strict=True)
             frame = pd.DataFrame({name: _taken(x, own) for (name, x), own in pairs}, copy=False)
-        found = as_series(self._predict(frame, label), "model").reset_index(drop=True)
+        found = as_series(self._predict(frame, label), "model")
         if len(found) != len(frame):
             raise InputError(
                 f"The model gives {plural(len(found), 'value')} for {plural(len(frame), 'row')}. "
                 "It has to give one for each."
             )
-        return found.rename("the model's output")
+        return found.set_axis(frame.index).rename("the model's output")
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -129,6 +132,25 @@ class _Function(Model):
     ) -> None:
         self._function, self.features, self.classes = function, names, []
         self._frame, self._like = _as_frame(table, names), like
+        self._check_row_by_row()
+
+    def _check_row_by_row(self) -> None:
+        """It will be asked about other people, in other company."""
+        rows = np.random.default_rng(0).permutation(len(self._frame))[:_CHECKED_ROWS]
+        whole = self.outputs([rows] * len(self.features))
+        half = np.arange(len(rows))[::-2]
+        first, again = whole.iloc[half], self.outputs([rows[half]] * len(self.features))
+        if kind_of(first) == kind_of(again) == "number":
+            a, b = (x.to_numpy(float, na_value=np.nan) for x in (first, again))
+            same = np.isclose(a, b, 1e-4, 1e-6 * np.fmax.reduce(np.abs(a)), equal_nan=True)
+        else:
+            same = first.astype(str).array == again.astype(str).array
+        if not np.all(same):
+            raise InputError(
+                "The function's output for a row changes with the other rows, their order, or by "
+                "chance. It has to score each row by itself, and keep their order. Or give its "
+                "outputs as score= or prediction=, without a model."
+            )
 
     def _predict(self, frame: pd.DataFrame, label: Any) -> Any:
         rows: Any = frame.copy()
@@ -140,6 +162,10 @@ class _Function(Model):
             rows = pl.from_pandas(frame)
         with self._blamed():
             found = self._function(rows)
+        if isinstance(found, pd.Series | pd.DataFrame) and found.index.sort_values().equals(
+            frame.index
+        ):
+            found = found.sort_index()
         # Two columns are the probabilities of two classes.
         two = getattr(found, "shape", ())[1:] == (2,)
         return np.asarray(found)[:, 1] if two else found
@@ -174,5 +200,7 @@ def as_model(
             f"model= is a {type(model).__name__}. Give a fitted estimator, a function, a model "
             "file's path, or None with score= or prediction=; and then the table."
         )
-    found.description = getattr(model, "__name__", type(model).__name__)
+    found.description = getattr(model, "__name__", type(model).__name__).replace(
+        "<lambda>", "the function"
+    )
     return found

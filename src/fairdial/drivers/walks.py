@@ -20,6 +20,7 @@ from fairdial.runtime import progress
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.shapley import OUTCOME, UNEXPLAINED, Walk
+from fairdial.stats.weights import Weights
 from fairdial.tables.copies import find_copies
 from fairdial.tables.labels import as_labels, positions, same_label
 from fairdial.tables.table import Table, as_list
@@ -53,17 +54,14 @@ def _outcome(quantity: Quantity) -> Array | None:
 
 
 def _walk(
-    prepared: Prepared,
+    weights: Weights,
     quantity: Quantity,
     value: Callable[[list[Array], Array | None], Array],
     codes: list[Array],
     outcome: Array | None,
 ) -> tuple[Walk, list[Hashable]]:
     """With the outcome as one more column, unless it is the same for all; and that one's name."""
-    weights, swapped = (
-        prepared.rows.weights.take(quantity.rows),
-        outcome is not None and np.ptp(outcome) > 0,
-    )
+    swapped = outcome is not None and np.ptp(outcome) > 0
 
     def of_rows(rows: list[Array]) -> Array:
         return value(rows[: len(codes)], None if outcome is None else outcome[rows[-1]])
@@ -103,7 +101,8 @@ def of_model(
             )
         return _value(quantity, _read(outputs, quantity, settings), actual)
 
-    walk, more = _walk(prepared, quantity, value, [x[rows] for x in model.codes], outcome)
+    weights = prepared.rows.weights.take(quantity.rows)
+    walk, more = _walk(weights, quantity, value, [x[rows] for x in model.codes], outcome)
     shown = {
         "features": model.features,
         "score": None,
@@ -143,13 +142,12 @@ def of_stand_in(
         raise InputError(
             f"A stand-in needs {_FEWEST_ROWS} rows, and there are {len(quantity.rows)}."
         )
-    rows, weights = quantity.rows, prepared.rows.weights.take(quantity.rows)
+    features, columns, weights = describing(table, names, declared, prepared, by_default, notes)
+    rows = quantity.rows
+    columns, weights = columns.take(rows), weights.take(rows)
     view, groupings = (
         quantity.view.take(rows, weights),
         [x.take(rows) for x in prepared.rows.groupings],
-    )
-    features, columns = describing(
-        table, names, declared, table_rows(table, prepared, rows), by_default, notes
     )
     if by_default:
         repeats = [
@@ -167,11 +165,13 @@ def of_stand_in(
         columns.n_rows,
     )
     target = Target(output, 2 * quantity.binary, weights.weight, weights.person)
+    if not np.ptp(output):
+        raise InputError("The model's output is the same for everyone, so there is no gap in it.")
     with progress.working("Fitting a stand-in"):
         stand_in = StandIn.of(with_groups, target, seed, _STAND_IN_ROWS)
     outcome = _outcome(quantity)
     walk, more = _walk(
-        prepared, quantity, lambda x, y: _value(quantity, stand_in(x), y), stand_in.codes, outcome
+        weights, quantity, lambda x, y: _value(quantity, stand_in(x), y), stand_in.codes, outcome
     )
     every = [np.arange(columns.n_rows)] * len(walk.codes)
     hidden = range(len(columns), len(with_groups))
@@ -185,8 +185,8 @@ def of_stand_in(
 
 def _fidelity_note(fidelity: float) -> str:
     text = (
-        f"he shares are those of a stand-in model, which explains {max(fidelity, 0):.0%} of the "
-        "variation in the output. Their intervals leave out how it differs from the real one"
+        f"he shares are those of a stand-in model, which explains {np.fmax(fidelity, 0):.0%} of "
+        "the variation in the output. Their intervals leave out how it differs from the real one"
     )
     if fidelity >= _FAITHFUL:
         return f"T{text}."

@@ -25,7 +25,8 @@ class Comparison(Result):
         attribute and group "(everyone)" hold the overall figures. The metrics "gained" and "lost"
         count the people whom only this model, or only the first, selects. A metric that is a
         criterion's name is the gap of `group` over `against`, the two groups that are furthest
-        apart under the first model.
+        apart under the first model. A second row of a criterion is another pair, whose gap has
+        widened beyond chance.
     audits : dict of Audit by model
         Each on the rows that every model scored.
     settings

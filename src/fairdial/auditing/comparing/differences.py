@@ -1,7 +1,8 @@
 """The table of differences between models: by group, in each gap, and in who is selected."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import permutations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,22 @@ from fairdial.auditing.rows import Rows
 from fairdial.auditing.tidy import Block, TableBuilder, objects
 from fairdial.fairness.criteria import CRITERIA
 from fairdial.fairness.views import View
+from fairdial.stats.arrays import Array
+from fairdial.stats.gaps import bonferroni
 from fairdial.stats.groups import EVERYONE, Grouping
-from fairdial.stats.intervals import mover_difference
+from fairdial.stats.intervals import mover_difference, normal_quantile
 from fairdial.stats.probabilities import ProbableGrouping
 
-Pair = tuple[int, str, int, int]
-"""The view and the metric that set a criterion's gap, and its highest and lowest group."""
+_MOST_PAIRED = 100
+"""The largest groups, among which a gap that has widened is sought."""
+
+
+class Pair(NamedTuple):
+    criterion: str
+    view: int
+    metric: str
+    high: int
+    low: int
 
 
 def differences(prepared: Mapping[Any, Prepared], options: Options) -> pd.DataFrame:
@@ -37,7 +48,7 @@ def differences(prepared: Mapping[Any, Prepared], options: Options) -> pd.DataFr
             found = twin = _Differences(first, rows, grouping, options)
             if isinstance(grouping, ProbableGrouping):
                 twin = _Differences(first, rows, grouping.weighted(first.weights), options)
-            pairs = found.pairs()
+            pairs = list(found.pairs())
             for block, other in zip(found.blocks(pairs), twin.blocks(pairs), strict=True):
                 own = beside(block, other) if estimated else block
                 own |= {"low": own["difference_low"], "high": own["difference_high"]}
@@ -48,6 +59,7 @@ def differences(prepared: Mapping[Any, Prepared], options: Options) -> pd.DataFr
 class _Differences:
     def __init__(self, first: Rows, second: Rows, grouping: Grouping, options: Options) -> None:
         self._rows, self._grouping, self._least = first, grouping, options.min_group_size
+        self._confidence = options.confidence
         later = {view.label: view for view in second.views}
         self._views = [(view, later[view.label]) for view in first.views if view.label in later]
         if first.whole is not None and second.whole is not None:
@@ -59,27 +71,49 @@ class _Differences:
         if first.whole is not None:
             self._changes[0] = {x: own for x, own in self._changes[0].items() if x in self._pooled}
 
-    def pairs(self) -> dict[str, Pair]:
-        """By criterion: where the first model has its gap."""
-        grouping, found = self._grouping, {}
-        large = grouping.sizes(self._rows.weights)[: grouping.n_known] >= self._least
-        for name, criterion in CRITERIA.items():
-            gaps: list[tuple[float, Pair]] = []
-            for metric in () if criterion.conditional else criterion.metrics(self._rows.task):
-                for k, changes in enumerate(self._changes):
-                    if metric not in changes or (k and metric in self._pooled):
-                        continue
-                    values = np.where(large, changes[metric].before[: grouping.n_known], np.nan)
-                    if np.count_nonzero(~np.isnan(values)) > 1:
-                        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))].tolist()
-                        gaps.append(
-                            (values[order[-1]] - values[order[0]], (k, metric, order[-1], order[0]))
-                        )
-            if gaps:
-                found[name] = max(gaps, key=lambda gap: gap[0])[1]
-        return found
+    def pairs(self) -> Iterator[Pair]:
+        """For each criterion: where the first model has its gap, and where one has widened.
 
-    def blocks(self, pairs: dict[str, Pair]) -> Iterator[Block]:
+        The first is often between two tiny groups, which would hide any harm to large ones.
+        """
+        sizes = self._grouping.sizes(self._rows.weights)[: self._grouping.n_known]
+        by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= self._least)]
+        for name, criterion in CRITERIA.items():
+            figures = [
+                (k, metric, groups)
+                for metric in (() if criterion.conditional else criterion.metrics(self._rows.task))
+                for k, changes in enumerate(self._changes)
+                if metric in changes and not (k and metric in self._pooled)
+                if len(groups := by_size[~np.isnan(changes[metric].before[by_size])]) > 1
+            ]
+            if figures:
+                first = max(self._widest(name, *each) for each in figures)[1]
+                yield first
+                widened = (self._widened(first, *each, len(figures)) for each in figures)
+                yield from [pair for least, pair in [max(widened)] if least > 0]
+
+    def _widest(self, name: str, k: int, metric: str, groups: Array) -> tuple[float, Pair]:
+        values = self._changes[k][metric].before
+        low, *_, high = groups[np.argsort(values[groups], kind="stable")].tolist()
+        return values[high] - values[low], Pair(name, k, metric, high, low)
+
+    def _widened(
+        self, first: Pair, k: int, metric: str, groups: Array, n_figures: int
+    ) -> tuple[float, Pair]:
+        """Of the other pairs, that whose gap has surely grown most, and by at least how much."""
+        high, low = np.array(list(permutations(groups[:_MOST_PAIRED], 2))).T
+        gap = _of_gap(self._changes[k][metric], high, low)
+        (difference, least, _), level = gap.difference, self._confidence
+        wider = normal_quantile(bonferroni(level, n_figures * len(high) // 2)) / normal_quantile(
+            level
+        )
+        least = difference - wider * (difference - least) + 2 * np.minimum(gap.before, 0)
+        if (k, metric) == (first.view, first.metric):
+            least[np.isin(high, first[3:]) & np.isin(low, first[3:])] = np.nan
+        best = int((least := np.nan_to_num(least, nan=-1)).argmax())
+        return least[best], Pair(first.criterion, k, metric, int(high[best]), int(low[best]))
+
+    def blocks(self, pairs: list[Pair]) -> Iterator[Block]:
         labels = objects(self._grouping.labels)
         for (view, other), changes in zip(self._views, self._changes, strict=True):
             keys = {"group": labels, "against": None, "label": view.label}
@@ -87,13 +121,16 @@ class _Differences:
                 yield _block(metric, change) | keys
             if "selection_rate" in changes:
                 yield from (_block(*each) | keys for each in self._moved(view, other))
-        for name, (k, metric, high, low) in pairs.items():
+        for name, k, metric, high, low in pairs:
             keys = {
                 "group": labels[[high]],
                 "against": labels[low],
                 "label": self._views[k][0].label,
             }
-            yield _block(name, _of_gap(self._changes[k][metric], high, low)) | keys
+            yield (
+                _block(name, _of_gap(self._changes[k][metric], np.array([high]), np.array([low])))
+                | keys
+            )
 
     def _moved(self, first: View, second: View) -> Iterator[tuple[str, Change]]:
         """The people whom only the second model selects, and those whom only the first does."""
@@ -105,10 +142,10 @@ class _Differences:
             yield name, Change(blank, blank, (n, n, n), None)
 
 
-def _of_gap(change: Change, high: int, low: int) -> Change:
-    sides = [tuple(part[[group]] for part in change.difference) for group in (high, low)]
+def _of_gap(change: Change, high: Array, low: Array) -> Change:
+    sides = [tuple(part[group] for part in change.difference) for group in (high, low)]
     correlation = 0 if change.correlation is None else change.correlation[high, low]
-    before, after = (x[[high]] - x[[low]] for x in (change.before, change.after))
+    before, after = (x[high] - x[low] for x in (change.before, change.after))
     return Change(before, after, mover_difference(sides[0], sides[1], correlation), None)  # type: ignore[arg-type]
 
 

@@ -13,7 +13,7 @@ from fairdial.stats.arrays import Array, sum_by
 N_RANGES = 20
 """Of a number. Its bin after those is for blanks."""
 _BEAM = 20
-_CONDITION_PRICE = 0.5
+_CONDITION_PRICE = 1.25
 """In z."""
 _PRIOR_ROWS = 10
 """Levels are put in order by their means, shrunk as if they had so many more average rows."""

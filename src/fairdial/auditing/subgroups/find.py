@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from fairdial.auditing.columns import describing, echoes, roles, table_rows, without
+from fairdial.auditing.columns import describing, echoes, roles, without
 from fairdial.auditing.options import Options
 from fairdial.auditing.prepare import Prepared, prepare
 from fairdial.auditing.proxies.hunt import feature_names
@@ -116,21 +116,10 @@ def find_subgroups(
     )
     prepared = prepare(table, options, intersections=False)
     quantity, notes = Quantity.of(prepared, metric_name(metric), errors_first=True), list[str]()
-    if quantity.binary and prepared.settings.get("misplaced_threshold"):
-        raise InputError(
-            next(
-                x for x in ordered_notes(prepared.notes) if x.code == "misplaced_threshold"
-            ).sentence
-        )
-    rows, weights = (
-        table_rows(table, prepared, quantity.rows),
-        prepared.rows.weights.take(quantity.rows),
-    )
     names = feature_names(table, features, roles(table, columns))
     declared = table.find_all(categorical, "categorical")
     # Copies show only among all the rows: among those of one outcome, the outcome's is constant.
-    every = table_rows(table, prepared, np.arange(prepared.rows.n_rows))
-    found, coded = describing(table, names, declared, every, features is None, notes)
+    found, coded, weights = describing(table, names, declared, prepared, features is None, notes)
     if features is None:
         repeats = [
             name
@@ -139,7 +128,8 @@ def find_subgroups(
         ]
         what = "copies of the outcome or of the model's output"
         found, coded = without(found, coded, list(dict.fromkeys(repeats)), what, notes)
-    coded = coded if len(rows) == coded.n_rows else coded.take(quantity.rows)
+    if len(quantity.rows) < coded.n_rows:
+        coded, weights = coded.take(quantity.rows), weights.take(quantity.rows)
 
     searched, unseen = _halves(quantity.values, weights, len(coded), least, random_state)
     person_codes = None if weights.person is None else weights.person[searched]
@@ -170,7 +160,7 @@ def find_subgroups(
     settings |= {"searched_rows": len(searched), "confirming_rows": len(unseen)}
     overall = float(np.average(quantity.values, weights=weights.weight))
     reach = _reach(quantity.values[searched], weights.take(searched), least)
-    own_notes = [note.partition(' By "sensitive": ')[0] for note in prepared.notes]
+    own_notes = [note.partition(' By "sensitive": ')[0] for note in quantity.notes(prepared)]
     return Subgroups(
         table_found.frame(),
         overall,
@@ -280,6 +270,8 @@ def _confirmed(
         own |= {"difference": difference, "low": low, "high": high, "size": int(whole.sum())}
         strength = abs(difference) * np.sqrt(1 / (1 / np.maximum(figures.size[:2], 1)).sum())
         found.append((strength, choices, own))
+        if min(sign * low, sign * high) <= 0:  # the test is one-sided, and the interval is not
+            p_values[-1] = 1.0
     adjusted = holm(np.array(p_values))
     order = np.argsort([-strength for strength, _, _ in found], kind="stable")
     return [

@@ -15,7 +15,9 @@ from fairdial.report.audit.slices import Slice, classes
 from fairdial.report.document import Cell, Column, Table, estimate, left_out
 from fairdial.report.lookup import distinct, where
 from fairdial.report.wording import CRITERION_WORDS, METRICS, Term, capital, members, people
+from fairdial.stats.gaps import bonferroni
 from fairdial.stats.groups import EVERYONE, MISSING
+from fairdial.stats.intervals import normal_quantile
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -52,13 +54,21 @@ class Changes:
                     for row in rows.itertuples()
                 ]
             ]
-        self._then, self._now = (
-            {(x.attribute, x.criterion): x for x in audit.criteria.itertuples()}
-            for audit in (before, after)
-        )
         is_gap = rows["metric"].isin(list(CRITERIA)) & rows["against"].notna()
         self.gaps, self.figures = rows[is_gap], where(rows[~is_gap], label=None)
         self._overall = {x.metric: x for x in where(self.figures, attribute=EVERYONE).itertuples()}
+        named = self.gaps[self.gaps["attribute"].isin(self._settings["sensitive"])]
+        self._told = [self._overall[name] for name in _TOLD if name in self._overall]
+        self._told += [row for row in named.itertuples() if self._topic(row)]
+        level = self._settings["confidence"]
+        self._wider = normal_quantile(bonferroni(level, len(self._told))) / normal_quantile(level)
+
+    def _limits(self, row: Any) -> tuple[float, float]:
+        """Wide enough to hold at once for all the measures that the opening may name."""
+        low, high = (
+            row.difference + self._wider * (x - row.difference) for x in (row.low, row.high)
+        )
+        return low, high
 
     @property
     def gap_term(self) -> Term:
@@ -68,47 +78,44 @@ class Changes:
 
     def verdict(self, row: Any) -> str:
         """Only where the whole interval is on one side."""
-        clear = 1 if row.low > 0 else -1 if row.high < 0 else 0
+        low, high = self._limits(row)
+        clear = 1 if low > 0 else -1 if high < 0 else 0
         if row.against is None:
             if not clear or row.metric not in HIGHER_IS_BETTER:
                 return ""
             return BETTER if (clear > 0) == HIGHER_IS_BETTER[row.metric] else WORSE
-        now = self._now.get((row.attribute, row.metric))
-        if row.before + row.high < 0:
-            return REVERSED
-        if clear > 0 or (now is not None and now.low > row.before):
+        if low > 0 if row.before >= 0 else low > -2 * row.before:
             return WORSE
+        if row.before + high < 0:
+            return WORSE if row.before + high < -row.before else REVERSED
         # A pair may have come closer while another has moved apart.
-        wider = now is not None and now.gap > self._then[row.attribute, row.metric].gap
-        return BETTER if clear and not wider else ""
+        alone = len(where(self.gaps, attribute=row.attribute, metric=row.metric)) == 1
+        return BETTER if clear < 0 and alone else ""
 
     def _topic(self, row: Any) -> str:
         return CRITERION_WORDS[row.metric].under(self._settings)[1]
 
     def _gap_in_words(self, row: Any) -> str:
         term, opening = self.gap_term, f"the gap in {self._topic(row)}"
-        if self.verdict(row) == WORSE and not row.low > 0:
-            now = self._now[row.attribute, row.metric].gap
-            figures = f"{term.size(row.before)} to {term.size(now)}"
-            return f"{opening} by {fmt.name(row.attribute)}, now between other groups ({figures})"
         sides = " and ".join(members(row.attribute, x) for x in (row.group, row.against))
-        after = term.size(row.after) + (" the other way" if row.after < 0 else "")
+        after = term.size(row.after) + (" the other way" if row.after * row.before < 0 else "")
         return f"{opening} between {sides} ({term.size(row.before)} to {after})"
 
     def in_words(self, verdict: str) -> list[str]:
         """The overall measures, and the gaps of each named attribute, that changed in this way."""
-        found = []
-        for row in (self._overall[name] for name in _TOLD if name in self._overall):
-            if self.verdict(row) == verdict:
-                term = METRICS[row.metric]
-                found.append(f"the {term.name} ({term.form(row.before)} to {term.form(row.after)})")
-        gaps = self.gaps[self.gaps["attribute"].isin(self._settings["sensitive"])]
-        rows = [
-            row for row in gaps.itertuples() if self._topic(row) and self.verdict(row) == verdict
+        rows = [row for row in self._told if self.verdict(row) == verdict]
+        overall = [(METRICS[row.metric], row) for row in rows if row.against is None]
+        gaps = sorted((x for x in rows if x.against is not None), key=lambda x: -abs(x.difference))
+        return [
+            *(f"the {t.name} ({t.form(x.before)} to {t.form(x.after)})" for t, x in overall),
+            *map(self._gap_in_words, gaps),
         ]
-        return found + [
-            self._gap_in_words(row) for row in sorted(rows, key=lambda x: -abs(x.difference))
-        ]
+
+    @property
+    def measures(self) -> str:
+        """What the opening may name."""
+        names = [f"the {METRICS[x.metric].name}" for x in self._told if x.against is None]
+        return fmt.series([*names, "any gap"], "or")
 
     def sentences(self, verdicts: tuple[str, ...] = (BETTER, WORSE, REVERSED)) -> list[str]:
         """For each verdict that applies, what it applies to."""
@@ -159,7 +166,10 @@ class Changes:
             for name in _OVERALL
             if (row := self._overall.get(name))
         ]
-        remark = "A change of a rate is in percentage points. Each interval holds by itself."
+        remark = (
+            "A change of a rate is in percentage points. Each interval holds by itself; better and "
+            "worse allow for there being several measures."
+        )
         found = (
             [Table("Everyone", [Column("Figure", words=True), *shared], overall, [remark])]
             if overall
@@ -188,10 +198,15 @@ class Changes:
             for row in where(self.gaps, attribute=attribute).itertuples()
         ]
         widest = Column(
-            "Widest gap now", "Widest\nnow", f"between any two groups, under {shared[1].heading}"
+            "Widest gap now",
+            "Widest\nnow",
+            f"between any two groups, however small, under {shared[1].heading}",
         )
         columns = [Column("Criterion", words=True), Column("Pair", words=True), *shared, widest]
-        remark = f"Each pair is the one that is furthest apart under {shared[0].heading}."
+        remark = (
+            f"A criterion's pair is the one that is furthest apart under {shared[0].heading}. A "
+            "second row is another pair that has clearly moved apart."
+        )
         return [Table(f"Gaps by {fmt.name(attribute)}", columns, rows, [remark])] if rows else []
 
     def _group_table(self, attribute: Any, most: int) -> list[Table]:
@@ -206,10 +221,9 @@ class Changes:
                 return Cell(fmt.UNDEFINED)
             if metric in moved:
                 return Cell(fmt.whole(row.difference))
-            return replace(
-                self._cells(row, METRICS[metric], METRICS[metric].form)[2],
-                tone="strong" if row.low > 0 or row.high < 0 else "",
-            )
+            cell = self._cells(row, METRICS[metric], METRICS[metric].form)[2]
+            clear = row.low > 0 or row.high < 0
+            return replace(cell, text=f"*{cell.text}", tone="strong") if clear else cell
 
         columns = [Column(fmt.name(attribute), words=True)]
         columns += [Column(f"Change in {METRICS[x].name}", METRICS[x].short) for x in metrics]
@@ -218,7 +232,7 @@ class Changes:
         ]
         cells = [[Cell(fmt.name(g)), *(change(x, g) for x in (*metrics, *moved))] for g in groups]
         remarks = [
-            "Bold changes are beyond chance.",
+            "*: beyond chance, taken by itself.",
             *left_out(len(groups), len(part.groups), "groups are shown"),
         ]
         if classes(self._before):

@@ -67,7 +67,10 @@ def gaps(result: Comparison, canvas: Canvas, attribute: Any = None, model: Any =
     if rows.empty:
         raise InputError("There is no gap to compare: that takes two groups, and decisions.")
     labels, level = (
-        [capital(CRITERIA[x].title) for x in rows["metric"]],
+        [
+            capital(CRITERIA[x].title) + ", other pair" * again
+            for x, again in zip(rows["metric"], rows["metric"].duplicated(), strict=True)
+        ],
         confidence(result.settings),
     )
     return intervals.differences(

@@ -62,7 +62,7 @@ def _cuts(result: Comparison) -> str:
 def _answer(changes: Changes, first: str, model: str) -> str:
     better = bool(changes.in_words(BETTER))
     worse = bool(changes.in_words(WORSE) or changes.in_words(REVERSED))
-    anything = "any overall measure of error, or any gap"
+    anything = changes.measures
     if better and worse:
         return f"{model} is better than {first} in some ways and not in others: weigh which matter."
     if better or worse:

@@ -33,6 +33,10 @@ _CAUTION = (
     "A share says how this model makes the gap, and not what dropping the column would gain: other "
     "columns can take over. To find a model with a smaller gap, run the trade-off search."
 )
+_STAND_IN = (
+    "These shares are of a stand-in that imitates the output. Columns that go together can trade "
+    "shares, and even signs, however well it fits: for the model's own shares, give the model."
+)
 
 
 def by_support(result: Drivers) -> list[Any]:
@@ -57,7 +61,11 @@ def summarise(result: Drivers, most: int, show_small: bool) -> Summary:
     return Summary(
         title=f"What makes the gap by {fmt.series(map(fmt.name, settings['sensitive']))}",
         subject=f"{term.heading} of {source}" + (f": {meaning}" if meaning else ""),
-        sentences=[*(_sentence(result, gap, term) for gap in told), _CAUTION],
+        sentences=[
+            *(_sentence(result, gap, term) for gap in told),
+            *[_STAND_IN] * ("fidelity" in settings),
+            _CAUTION,
+        ],
         sections=[_section(result, gap, term, most) for gap in gaps[:most]],
         all_notes=[*result.notes, *left_out(min(most, len(gaps)), len(gaps), "groups are shown")],
         settings=settings,
@@ -120,5 +128,6 @@ def _section(result: Drivers, gap: Any, term: Term, most: int) -> Section:
     table = Table("Each column's share", columns, [*cells, whole + [Cell("100%")] * clear], remarks)
     keys = {"attribute": gap.attribute, "group": gap.group}
     caption = f"Each column's part of the difference from {reference_name(gap)}. The parts add up."
-    title = f"{fmt.name(gap.attribute)}: {fmt.name(gap.group)} against {reference_name(gap)}"
+    other = "everyone else" if gap.reference == REST else fmt.name(gap.reference)
+    title = f"{fmt.name(gap.attribute)}: {fmt.name(gap.group)} against {other}"
     return Section(title, [], [table], [Chart(result, "shares", caption, keys)])

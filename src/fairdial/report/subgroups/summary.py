@@ -81,8 +81,8 @@ def _opening(result: Subgroups, term: Term, total: int) -> list[str]:
         ]
     sentences = [
         f"Where {in_words(conditions)}, the {term.name} is {term.form(row.value)}, against "
-        f"{term.form(row.rest)} for everyone else. That is {plural(row.size, 'row')}, "
-        f"{fmt.percent(row.size / total, 0)} of all."
+        f"{term.form(row.rest)} for everyone else. That is {row.size:,} of the "
+        f"{plural(total, 'row')} that the {term.name} is taken among."
         for row, conditions in zip(
             found.head(_MOST_TOLD).itertuples(), result.conditions, strict=False
         )
@@ -124,7 +124,8 @@ def _table(result: Subgroups, term: Term, total: int) -> Table:
     ]
     remark = (
         f"Figures are from the {plural(result.settings['confirming_rows'], 'row')} that the search "
-        "did not see; the number of rows is of all. Subgroups may overlap."
+        f"did not see. Rows are counted, unweighted, among all {total:,} that the {term.name} is "
+        "taken among. Subgroups may overlap."
     )
     return Table("The strongest first", columns, rows, [remark])
 
