@@ -60,12 +60,12 @@ def subgroups():
                 peer = partial(for_sliceline.find, for_sliceline.binned(table), 1.0 * errors)
                 yield Job(
                     f"find_subgroups, 200k × 12 {kind}",
-                    "SliceLine",
+                    "SliceLine, depth 2",
                     10,
                     ours,
                     Side(peer),
                     found_it,
-                    2,
+                    1,
                 )
             else:
                 peer = partial(for_lightgbm.model().fit, for_lightgbm.categorical(table), errors)

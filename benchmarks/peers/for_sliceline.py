@@ -15,6 +15,7 @@ def binned(features):
 
 
 def find(codes, errors):
+    """To a depth of two only: at three, it asks for 89 GiB on 200,000 rows of 12 columns."""
     from sliceline.slicefinder import Slicefinder
 
-    return Slicefinder(alpha=0.95, k=5, max_l=3, min_sup=30, verbose=False).fit(codes, errors)
+    return Slicefinder(alpha=0.95, k=5, max_l=2, min_sup=30, verbose=False).fit(codes, errors)
