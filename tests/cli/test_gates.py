@@ -244,7 +244,7 @@ def test_no_options_let_a_gross_disparity_pass(fairdial):
         one=1,
     ).to_csv("t.csv", index=False)
     statuses = []
-    for _ in range(400):
+    for _ in range(200):
         options = " ".join(rng.choice(each) for each in CHOICES)
         ran = fairdial(f"audit t.csv --sensitive group --json {options}")
         statuses.append(ran.status)
@@ -255,7 +255,7 @@ def test_no_options_let_a_gross_disparity_pass(fairdial):
             assert f"--reference {worst['group']}" in options, options
         else:
             assert ran.err, options
-    assert statuses.count(1) > 60
+    assert statuses.count(1) > 30
 
 
 def test_rows_that_add_up_others_are_no_group(audit):

@@ -26,7 +26,7 @@ def test_every_page_loads_and_fits_a_desk_a_phone_and_paper(result, visit):
     assert all(pictures)
     assert f"fairdial {fd.__version__}" in page.inner_text("footer")
     assert not re.search(r"\bnan\b|\bNone\b|\bis fair\b", page.inner_text("main"))
-    for width, media in ((1280, "screen"), (360, "screen"), (688, "print")):
+    for width, media in (*((x, "screen") for x in (1280, 1061, 768, 360)), (688, "print")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(media=media)
         assert page.evaluate(OVERFLOWING) == 0, (width, media)
@@ -56,9 +56,28 @@ def test_the_slider_gives_the_audit_at_that_threshold(people, visit, arguments):
         expected = fd.audit(people, **arguments | {"threshold": seen[-1]}).by_group(*RATES)
         shown = rows(page.locator("#slider tbody"))
         assert [row[0] for row in shown] == list(expected.index.get_level_values("group"))
-        figures = [[float(x.rstrip("%").replace("n/a", "nan")) for x in row[1:]] for row in shown]
+        figures = [[float(x.rstrip("%").replace("n/a", "nan")) for x in row[2:]] for row in shown]
         np.testing.assert_allclose(figures, 100 * expected, rtol=0, atol=0.05 + 1e-9)
+        scores = people[arguments["score"]]
+        chosen = scores <= seen[-1] if side == "less" else scores >= seen[-1]
+        first = people["region"].nunique()
+        assert sum(int(row[1].replace(",", "")) for row in shown[:first]) == chosen.sum()
     assert seen == sorted(set(seen))
+
+
+def test_the_contents_lead_to_every_section_and_are_not_printed(propublica, visit):
+    page = visit(propublica)
+    assert page.locator("nav a").all_inner_texts() == page.locator("h2").all_inner_texts()
+    for link in page.locator("nav a").all():
+        link.click()
+        top = page.locator("h2", has_text=link.inner_text()).first.bounding_box()["y"]
+        assert -1 <= top < page.viewport_size["height"]
+    page.emulate_media(media="print", color_scheme="dark")
+    assert not page.is_visible("nav")
+    colour = "getComputedStyle(document.querySelector('main')).backgroundColor"
+    assert page.evaluate(colour) == "rgb(255, 255, 255)"
+    page.emulate_media(media="screen")
+    assert page.evaluate(colour) == "rgb(20, 24, 31)"
 
 
 def test_the_page_is_complete_without_scripts(propublica, visit):
@@ -102,7 +121,10 @@ def test_the_impact_tables_are_local_law_144s(visit):
         favorable="Yes",
         unknown="Decline",
     )
-    page = visit(audit, source="Applications of 2025", date=datetime.date(2026, 1, 31))
+    page = visit(
+        audit, source="Applications of 2025", date=datetime.date(2026, 1, 31), exclusions="Under 2%"
+    )
+    assert "Reason for exclusions: Under 2%" in page.inner_text("header")
     assert "Source of the data: Applications of 2025" in page.inner_text("header")
     assert "Date of the audit: 2026-01-31" in page.inner_text("header")
     tables = page.locator("section", has_text="Impact ratios").first.locator(".table")
@@ -122,7 +144,7 @@ def test_the_impact_tables_are_local_law_144s(visit):
 def test_scores_without_a_threshold_give_scoring_rates(example):
     page = example("scores alone").to_html()
     assert "Scoring rate" in page
-    assert "Number selected" not in page
+    assert "Number selected" not in page.partition('id="slider"')[0]
 
 
 def test_a_tradeoff_shows_before_and_after(example, visit):

@@ -39,7 +39,9 @@ def test_the_opening_uses_the_users_labels(propublica):
 
 
 def test_the_opening_does_not_hide_a_small_group_at_an_extreme(many_groups):
-    assert "runs from 0% (district 0039, 30 people)" in prose(many_groups(40))
+    assert "runs from 0% for those with sensitive district 0039 (30 people)" in prose(
+        many_groups(40)
+    )
 
 
 def test_rates_are_propublicas_with_s_correlation_beside_them(propublica):
@@ -52,7 +54,7 @@ def test_rates_are_propublicas_with_s_correlation_beside_them(propublica):
 
 
 def test_an_undefined_rate_is_not_zero(example):
-    rates = lines_of(example("no positives"), "west")[0]
+    rates = next(x for x in lines_of(example("no positives"), "west") if x[1].isdigit())
     assert (rates[2], rates[5]) == ("0.0%", "n/a")
 
 

@@ -41,7 +41,7 @@ def test_a_remedy_is_one_module_and_its_line_in_the_list(monkeypatch, loans, tmp
     assert tried["baseline"].tolist() == [True, False, False]
     assert tried["unfairness"].is_monotonic_decreasing
     assert result.chosen["settings"] == {"limit": 0.3}
-    assert "The choice is: shrunk model (limit 0.3)." in " ".join(str(result).split())
+    assert "The choice is: shrunk model (limit 30 points)." in " ".join(str(result).split())
     assert "Shrunk model" in result.to_html()
     legend = result.plot().get_legend().get_texts()
     assert "shrunk model" in [text.get_text() for text in legend]

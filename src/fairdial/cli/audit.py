@@ -18,7 +18,7 @@ from fairdial.errors import InputError, check_choice, listing
     f"{SENSITIVE} outcome score prediction task positive threshold direction reference given by "
     "period person weight count "
     "selected bins unknown favorable min_share min_group_size tolerance min_ratio confidence "
-    f"fail_on strict categorical {READING} {REPORTING} show_small source date",
+    f"fail_on strict categorical {READING} {REPORTING} show_small source date exclusions",
 )
 def audit(arguments: Arguments) -> None:
     """Measure a model's utility and unfairness by group."""

@@ -19,5 +19,12 @@ def demo(arguments: Arguments) -> None:
         from fairdial.datasets import make_loans
         from fairdial.search.tradeoff import tradeoff
 
-        result = tradeoff(make_loans(_ROWS), sensitive="race", outcome="repaid")
+        result = tradeoff(
+            make_loans(_ROWS),
+            sensitive="race",
+            outcome="repaid",
+            criterion="demographic_parity",
+            selection_rate=0.6,
+            min_ratio=0.8,
+        )
     outputs.write_and_print(result)

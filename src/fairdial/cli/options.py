@@ -146,6 +146,7 @@ OPTIONS: dict[str, Spec] = {
     "tables": (str, "FOLDER", "Write the result's tables as CSV files."),
     "title": (str, "TEXT", "The report's title."),
     "show_small": (bool, "", "On the page, show the outcomes of groups under five people."),
+    "exclusions": (str, "TEXT", "Why any groups are left out of the ratios, for the report."),
     "source": (str, "TEXT", "The data's source, for the report."),
     "date": (str, "TEXT", "The audit's date, for the report."),
     "save": (str, "MODEL_FILE", "Where to save the model."),

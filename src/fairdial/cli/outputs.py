@@ -25,12 +25,13 @@ class Outputs:
     output: str | None = None
     title: str | None = None
     source: str | None = None
+    exclusions: str | None = None
     date: str | None = None
     show_small: bool = False
 
     def check(self, inputs: Iterable[str] = ()) -> None:
         """Refuse an output that cannot be written, or that would replace an input or another."""
-        for name in ("title", "source", "date"):
+        for name in ("title", "source", "date", "exclusions"):
             if getattr(self, name) is not None and self.html is None:
                 raise InputError(f"{name}= is for the report. Give html= too, or leave it out.")
         files = {name: getattr(self, name) for name in ("html", "save", "output")}
@@ -62,6 +63,7 @@ class Outputs:
                 self.html,
                 title=self.title,
                 source=self.source,
+                exclusions=self.exclusions,
                 date=self.date,
                 show_small=self.show_small,
             )

@@ -19,7 +19,7 @@ from fairdial.errors import InputError
     "test positive favorable task features categorical person weight unknown proxies methods "
     "estimator challengers trust criterion threshold selection_rate given loss limit min_ratio "
     "reference confidence strict max_cost min_group_size allow_sensitive cv random_state n_jobs "
-    f"{READING} {REPORTING} show_small save",
+    f"{READING} {REPORTING} show_small source date save",
     reference="The group that --min-ratio compares with, or ATTRIBUTE=GROUP. Default: the highest.",
     strict="Also exit with 1 if the limit is borderline on the set-aside rows.",
     save="Save the chosen model.",

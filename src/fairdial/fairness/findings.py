@@ -8,6 +8,7 @@ import numpy as np
 from fairdial.errors import listing, quoted
 from fairdial.fairness.conditional.hidden import Hidden, StratumGap, examine
 from fairdial.fairness.conditional.pairs import Conditional
+from fairdial.fairness.criteria import CRITERIA
 from fairdial.notes import Note, note
 from fairdial.stats import gaps
 from fairdial.stats.arrays import Array
@@ -173,7 +174,7 @@ def judgement_notes(grouping: Grouping, judgements: dict[str, Judgement]) -> lis
             text = f"the gap {differs}, and {quoted(found.widest)} makes the interval widest"
             reasons.append(note(f"inconclusive; {text}", "finding"))
         for reason in reasons:
-            criteria_by_reason.setdefault(reason, []).append(criterion)
+            criteria_by_reason.setdefault(reason, []).append(CRITERIA[criterion].title)
     return [
         note(f"By {quoted(grouping.name)}, {', '.join(criteria)}: {why}.", why.code, why.groups)
         for why, criteria in criteria_by_reason.items()

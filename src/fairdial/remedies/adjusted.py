@@ -165,14 +165,23 @@ class _GroupThresholds(_Method):
 
 METHOD = _Method(
     "adjusted",
-    MethodLabel("adjusted model", "limit", "gradient boosting", "not adjusted", tuned=True),
+    MethodLabel(
+        "adjusted model",
+        "limit",
+        "gradient boosting",
+        "not adjusted",
+        tuned=True,
+        does="moves each score up or down, by the person's likely group",
+    ),
     AdjustedClassifier,
     AdjustedRegressor,
     saved=f"{SAVED} memberships_ cuts_",
 )
 GROUP_THRESHOLDS = _GroupThresholds(
     "group-thresholds",
-    replace(METHOD.label, name="group thresholds"),
+    replace(
+        METHOD.label, name="group thresholds", does="cuts the scores at another point in each group"
+    ),
     AdjustedClassifier,
     AdjustedRegressor,
     METHOD.saved,

@@ -131,7 +131,11 @@ class _Method(LinearMethod):
 
 METHOD = _Method(
     "bounded-correlation",
-    MethodLabel("bounded correlation", "unfairness"),
+    MethodLabel(
+        "bounded correlation",
+        "unfairness",
+        does="is a linear model whose predictions may go with the group only so far",
+    ),
     BoundedCorrelationClassifier,
     BoundedCorrelationRegressor,
     saved=f"{SAVED} unfairness_",

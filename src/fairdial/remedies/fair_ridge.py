@@ -310,7 +310,11 @@ class _Method(LinearMethod):
 
 METHOD = _Method(
     "fair-ridge",
-    MethodLabel("fair ridge", "unfairness"),
+    MethodLabel(
+        "fair ridge",
+        "unfairness",
+        does="is a linear model in which the group may explain only so much of the prediction",
+    ),
     FairRidgeClassifier,
     FairRidgeRegressor,
     saved=f"{SAVED} unfairness_ penalty_ n_sensitive_",

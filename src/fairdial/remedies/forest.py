@@ -15,7 +15,7 @@ from fairdial.remedies.common.base import (
     seed_of,
 )
 from fairdial.remedies.common.candidate import Settings
-from fairdial.remedies.common.deweighted import Deweighted, DeweightedMethod
+from fairdial.remedies.common.deweighted import DEWEIGHTS, Deweighted, DeweightedMethod
 from fairdial.remedies.common.training import Training
 from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
@@ -145,7 +145,7 @@ class _Method(DeweightedMethod):
 
 METHOD = _Method(
     "forest",
-    MethodLabel("deweighted forest", "deweight"),
+    MethodLabel("deweighted forest", "deweight", does=DEWEIGHTS),
     DeweightedForestClassifier,
     DeweightedForestRegressor,
     saved="forest_ feature_importances_ oob_decision_function_ oob_prediction_",

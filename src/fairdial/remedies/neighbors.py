@@ -7,7 +7,7 @@ from fairdial.errors import InputError, check_whole
 from fairdial.learners.neighbors.model import Neighbors, place_neighbors
 from fairdial.remedies.common.base import Classifier, Regressor, check_jobs, parameters
 from fairdial.remedies.common.candidate import Candidate, Settings
-from fairdial.remedies.common.deweighted import Deweighted, DeweightedMethod
+from fairdial.remedies.common.deweighted import DEWEIGHTS, Deweighted, DeweightedMethod
 from fairdial.remedies.common.training import Training
 from fairdial.remedies.common.validation import Validation
 from fairdial.results.tradeoff import MethodLabel
@@ -111,7 +111,7 @@ class _Method(DeweightedMethod):
 
 METHOD = _Method(
     "neighbors",
-    MethodLabel("deweighted neighbours", "deweight"),
+    MethodLabel("deweighted neighbours", "deweight", does=DEWEIGHTS),
     DeweightedNeighborsClassifier,
     DeweightedNeighborsRegressor,
     saved="neighbors_ n_samples_fit_",

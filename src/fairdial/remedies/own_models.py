@@ -120,4 +120,11 @@ class _Dropped(_Unremedied):
 
 
 OWN_ESTIMATOR = _Own("estimator", MethodLabel("your model", "limit", off=""))
-DROPPED = _Dropped("dropped", MethodLabel("your model with columns dropped", "drop"))
+DROPPED = _Dropped(
+    "dropped",
+    MethodLabel(
+        "your model with columns dropped",
+        "drop",
+        does="is your model, fitted again without some columns",
+    ),
+)

@@ -212,7 +212,14 @@ class _Method(LimitMethod):
 
 METHOD = _Method(
     "retrained",
-    MethodLabel("retrained model", "limit", "gradient boosting", "not retrained", tuned=True),
+    MethodLabel(
+        "retrained model",
+        "limit",
+        "gradient boosting",
+        "not retrained",
+        tuned=True,
+        does="is fitted again, with more weight on the people whose decisions narrow the gap",
+    ),
     RetrainedClassifier,
     RetrainedRegressor,
     saved=f"{SAVED} serving_",

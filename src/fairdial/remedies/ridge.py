@@ -9,7 +9,7 @@ from fairdial.learners.linear.families import Likelihood, Point
 from fairdial.learners.linear.priors import plain_likelihood
 from fairdial.learners.linear.ridge import deweighted_ridge
 from fairdial.remedies.common.base import Classifier, Regressor, parameters
-from fairdial.remedies.common.deweighted import Deweighted, DeweightedMethod
+from fairdial.remedies.common.deweighted import DEWEIGHTS, Deweighted, DeweightedMethod
 from fairdial.remedies.common.linear import SAVED, Linear, LinearFit, LinearMethod
 from fairdial.remedies.common.training import Training
 from fairdial.results.tradeoff import MethodLabel
@@ -83,7 +83,7 @@ class _Method(LinearMethod, DeweightedMethod):
 
 METHOD = _Method(
     "ridge",
-    MethodLabel("deweighted ridge", "deweight"),
+    MethodLabel("deweighted ridge", "deweight", does=DEWEIGHTS),
     DeweightedRidgeClassifier,
     DeweightedRidgeRegressor,
     saved=SAVED,

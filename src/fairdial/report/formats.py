@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 UNDEFINED = "n/a"
-LONGEST_LABEL = 80
+LONGEST_LABEL = 150
 
 Format = Callable[[float], str]
 
@@ -49,6 +49,12 @@ def setting(value: Any) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return name(" ".join(str(value).split()), 400)
+
+
+def threshold(value: float) -> str:
+    """As it is, unless it has more digits than anyone reads."""
+    short = float(f"{value:.7g}")
+    return setting(value) if short == value else f"about {setting(short)}"
 
 
 def fixed(value: float, decimals: int, sign: str = "") -> str:

@@ -192,8 +192,14 @@ def people(count: float) -> str:
 def members(attribute: Any, group: Any) -> str:
     """A group in a sentence. A code, a range or a "Yes" needs its attribute to mean anything."""
     text = fmt.name(group)
-    telling = isinstance(group, str) and len(text) > 3 and not any(map(str.isdigit, text))
+    telling = isinstance(group, str) and _telling(text)
     return text if telling else f"those with {fmt.name(attribute)} {text}"
+
+
+def _telling(text: str) -> bool:
+    return (
+        len(text) > 3 and text.lower() not in ("true", "false") and not any(map(str.isdigit, text))
+    )
 
 
 class Vocabulary:
@@ -210,8 +216,11 @@ class Vocabulary:
         chosen = {"positive": fmt.name(positive), "negative": fmt.name(negative)}.get(means, wanted)
         predicted, selected = (f"were predicted {x}" for x in (fmt.name(positive), chosen))
         if settings["outcome"] is None and settings["prediction"] is not None:
-            had = f"had {fmt.name(settings['prediction'])}"
-            predicted, selected = f"{had} {fmt.name(positive)}", f"{had} {chosen}"
+            column = fmt.name(settings["prediction"])
+            predicted, selected = (
+                f"were marked {x}" if _telling(x) else f"have {column} = {x}"
+                for x in (fmt.name(positive), chosen)
+            )
         elif threshold is not None and not isinstance(positive, str):
             predicted = f"scored {cut(settings, threshold, selected=False)}"
             selected = f"scored {cut(settings, threshold)}"
@@ -234,7 +243,7 @@ class Vocabulary:
 
 def cut(settings: Mapping[str, Any], threshold: float, selected: bool = True) -> str:
     """The scores that a threshold selects or, if not `selected`, makes positive."""
-    higher, number = settings["direction"] == "higher", fmt.setting(threshold)
+    higher, number = settings["direction"] == "higher", fmt.threshold(threshold)
     if selected and settings.get("selects_negative_scores"):
         return f"{'under' if higher else 'over'} {number}"
     return f"{number} or {'more' if higher else 'less'}"

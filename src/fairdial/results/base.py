@@ -78,6 +78,7 @@ class Result:
         *,
         source: str | None = None,
         date: str | datetime.date | None = None,
+        exclusions: str | None = None,
         show_small: bool = False,
     ) -> str:
         """The report as one self-contained page.
@@ -92,6 +93,8 @@ class Result:
             The source of the data, shown under the title.
         date : str or date
             The date of the audit, shown under the title.
+        exclusions : str
+            Why any groups are left out of the impact ratios, shown under the title.
         show_small : bool
             Whether to show the outcomes of groups under five people.
 
@@ -103,6 +106,7 @@ class Result:
         from fairdial.report.render.page import to_html
 
         facts = {"Source of the data": source, "Date of the audit": date}
+        facts["Reason for exclusions"] = exclusions
         return to_html(self, path, title, facts, show_small)
 
     def __repr__(self) -> str:

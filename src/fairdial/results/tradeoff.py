@@ -25,6 +25,8 @@ class MethodLabel:
     off: str = "dial off"
     tuned: bool = False
     """Whether it is fitted to the very figures that the search measures."""
+    does: str = ""
+    """What it does, for a reader who knows no statistics, after "It"."""
 
 
 @documented

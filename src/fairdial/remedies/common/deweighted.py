@@ -107,6 +107,9 @@ class Deweighted(Remedy):
         return weights
 
 
+DEWEIGHTS = "gives less weight to the columns that carry the gap, or leaves them out"
+
+
 class DeweightedMethod(Method):
     turns_columns = True
 

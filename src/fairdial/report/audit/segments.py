@@ -126,8 +126,7 @@ def _overview(audit: Audit, attribute: Any, most: int) -> Table:
         part = Slice(segment, attribute)
         criteria, impact = part.rows(segment.criteria), part.rows(segment.impact)
         ends = [
-            Cell(METRICS[metric].form(x.value), fmt.name(x.group, 40))
-            for x in part.extremes(metric)
+            Cell(METRICS[metric].form(x.value), fmt.name(x.group)) for x in part.extremes(metric)
         ]
         people = segment.overall["value"].iloc[0]
         cells = [Cell(fmt.name(label)), Cell(fmt.whole(people)), *(ends or [Cell("")] * 2)]
@@ -161,9 +160,9 @@ def _lowest_ratio(impact: Any, level: float) -> Cell:
     if impact["ratio"].count() < 2:
         return Cell(fmt.UNDEFINED)
     lowest = impact.loc[impact["ratio"].idxmin()]
-    text, group = fmt.ratio(lowest["ratio"]), fmt.name(lowest["group"], 40)
+    text, group = fmt.ratio(lowest["ratio"]), fmt.name(lowest["group"])
     if len(sure := impact["group"][beyond_chance(impact, "four_fifths", level)]):
-        others = "" if lowest["group"] in list(sure) else f" for {fmt.name(sure.iloc[0], 40)}"
+        others = "" if lowest["group"] in list(sure) else f" for {fmt.name(sure.iloc[0])}"
         return Cell(text, f"{group}; beyond chance{others}", "bad")
     if lowest["below_four_fifths"]:
         return Cell(text, f"{group}; may be chance", "unsure")

@@ -74,10 +74,10 @@ def subject(audit: Audit) -> str:
     return "; ".join(parts)
 
 
-def comparisons(audit: Audit, attribute: Any) -> list[str]:
-    """A sentence for each headline figure."""
+def comparisons(audit: Audit, attribute: Any, told: str | None = None) -> list[str]:
+    """A sentence for each headline figure. Of the one that is `told` already, only its range."""
     part = Slice(audit, attribute)
-    found = [comparison(part, metric) for metric in part.headlines]
+    found = [comparison(part, metric, metric != told) for metric in part.headlines]
     if classes(audit) and "selection_rate" not in part.metrics:
         rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
         sizes = rows["difference"].abs().dropna()
@@ -87,24 +87,36 @@ def comparisons(audit: Audit, attribute: Any) -> list[str]:
     return [sentence for sentence in found if sentence]
 
 
-def comparison(part: Slice, metric: str, ranges: bool = True) -> str:
-    """The reference and the largest other group, then the range if others lie outside them."""
+def _rough(metric: str) -> fmt.Format:
+    return partial(fmt.percent, decimals=0) if METRICS[metric].is_rate else METRICS[metric].form
+
+
+def side_by_side(part: Slice, metric: str, rows: list[Any]) -> str:
+    """These groups' figures, in a sentence."""
+    (opening, ending), word = _frame(metric), "of" if METRICS[metric].is_rate else "for"
+    each = (f"{_rough(metric)(x.value)} {word} {members(part.attribute, x.group)}" for x in rows)
+    return f"{part.phrase(opening)}{' and '.join(each)}{part.phrase(ending)}."
+
+
+def comparison(part: Slice, metric: str, both: bool = True) -> str:
+    """The reference and the largest other group, then the range if others lie outside them.
+
+    Unless `both`, the range alone.
+    """
     rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
-    if not rows:
-        return ""
-    term, (opening, ending) = METRICS[metric], _frame(metric)
-    form = partial(fmt.percent, decimals=0) if term.is_rate else term.form
-    each = (
-        f"{form(row.value)} {'of' if term.is_rate else 'for'} {members(part.attribute, row.group)}"
-        for row in rows[:2]
+    text, ends = (
+        side_by_side(part, metric, rows[:2]) if rows and both else "",
+        part.extremes(metric),
     )
-    text = f"{part.phrase(opening)}{' and '.join(each)}{part.phrase(ending)}."
-    ends = part.extremes(metric)
-    if not ranges or {row.value for row in ends} <= {row.value for row in rows[:2]}:
+    if {row.value for row in ends} <= {row.value for row in rows[:2]}:
         return text
     counted = people if part.audit.settings["person"] is None else partial(plural, noun="row")
-    low, high = (f"{form(row.value)} ({fmt.name(row.group)}, {counted(row.n)})" for row in ends)
-    return f"{text} Over {len(rows):,} groups that runs from {low} to {high}."
+    low, high = (
+        f"{_rough(metric)(row.value)} for {members(part.attribute, row.group)} ({counted(row.n)})"
+        for row in ends
+    )
+    what = "that" if both else f"the {METRICS[metric].name}"
+    return f"{text} Over {len(rows):,} groups {what} runs from {low} to {high}.".lstrip()
 
 
 def estimation(audit: Audit) -> list[str]:
@@ -126,7 +138,7 @@ def unknown_group(part: Slice, metric: str) -> str:
     if row is None or not named or not row.n >= FEWEST_PEOPLE:
         return ""
     term, (opening, ending) = METRICS[metric], _frame(metric)
-    form = partial(fmt.percent, decimals=0) if term.is_rate else term.form
+    form = _rough(metric)
     rest = sum(x.value * x.n for x in named) / sum(x.n for x in named)
     word = "of" if term.is_rate else "for"
     return (

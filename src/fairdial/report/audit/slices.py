@@ -91,6 +91,11 @@ class Slice:
         found = (rows[group] for group in self.by_size if group in rows and group != MISSING)
         return [row for row in found if not math.isnan(row.value)]
 
+    def judged(self, metric: str) -> list[Any]:
+        """Those of `defined` that are large enough for the criteria."""
+        least, counts = self.audit.settings["min_group_size"], self.metrics["count"]
+        return [row for row in self.defined(metric) if counts[row.group].value >= least]
+
     def extremes(self, metric: str) -> list[Any]:
         """The rows with the lowest and the highest value."""
         rows = self.defined(metric)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fairdial.results.audit import Audit
 
 MOST_GROUPS = 48
-"""Over all attributes: each takes up to 9 kB."""
+"""Over all attributes: each takes up to 11 kB."""
 
 
 def slider_of(audit: Audit) -> Slider | None:
@@ -34,9 +34,11 @@ def slider_of(audit: Audit) -> Slider | None:
         groups, rows = part.shown(MOST_GROUPS // len(names)), part.rows(curves)
         for group in groups:
             at = where(rows, group=group)
+            figures.append("|".join(map(fmt.whole, at["selected"])))
             figures += ["|".join(map(fmt.percent, at[rate])) for rate in rates]
-        columns = [group_column(attribute), *(Column(METRICS[rate].heading) for rate in rates)]
-        cells = [[Cell(fmt.name(group)), *(Cell("") for _ in rates)] for group in groups]
+        columns = [group_column(attribute), Column("Number selected")]
+        columns += [Column(METRICS[rate].heading) for rate in rates]
+        cells = [[Cell(fmt.name(group)), *(Cell("") for _ in columns[1:])] for group in groups]
         remarks = left_out(len(groups), len(part.groups), "groups are shown, the largest")
         tables.append(Table("", columns, cells, remarks))
     start = stops.index(own) if own in stops else len(stops) // 2

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairdial.report import formats as fmt
 from fairdial.report.audit import segments, sentences, strata
+from fairdial.report.audit.answer import answer
 from fairdial.report.audit.impact import impact_section
 from fairdial.report.audit.privacy import without_small_groups
 from fairdial.report.audit.slices import Slice, attributes, classes
@@ -33,16 +34,10 @@ def summarise(audit: Audit, most: int, show_small: bool) -> Summary:
     """Tables hold at most `most` groups."""
     audit = audit if show_small else without_small_groups(audit)
     names = attributes(audit)
-    opening = sentences.comparisons(audit, names[0])
-    judged = dict.fromkeys([*names, *audit.impact["attribute"]])
-    opening += [sentence for name in judged for sentence in sentences.findings(audit, name)]
-    opening += [
-        text for name in audit.settings["sensitive"] for text in strata.sentences(audit, name)
-    ]
-    opening += [*segments.sentences(audit), *sentences.estimation(audit)]
+    opening, told = _opening(audit)
     n_tables = len(names) * (1 + len(classes(audit)[:MOST_CLASSES]))
     room = min(most, max(_FEWEST_GROUPS, _MOST_ROWS // n_tables))
-    sections = [_attribute_section(audit, name, room, name == names[0]) for name in names]
+    sections = [_attribute_section(audit, x, room, x == names[0], x == told) for x in names]
     return Summary(
         title=f"Audit by {fmt.series(map(fmt.name, audit.settings['sensitive']))}",
         subject=sentences.subject(audit),
@@ -55,7 +50,21 @@ def summarise(audit: Audit, most: int, show_small: bool) -> Summary:
     )
 
 
-def _attribute_section(audit: Audit, attribute: Any, most: int, first: bool) -> Section:
+def _opening(audit: Audit) -> tuple[list[str], Any]:
+    """And the attribute whose figures it gives. With confounders, the plain gap is no answer."""
+    told, found, metric = answer(audit)
+    alike = [text for x in audit.settings["sensitive"] for text in strata.sentences(audit, x)]
+    found = [*(alike or found), *segments.sentences(audit)]
+    if told in attributes(audit) and (len(audit.criteria) or audit.impact.empty):
+        found += sentences.comparisons(audit, told, None if alike else metric)
+    else:
+        told = None
+    judged = dict.fromkeys([*attributes(audit), *audit.impact["attribute"]])
+    found += [sentence for name in judged for sentence in sentences.findings(audit, name)]
+    return [*found, *sentences.estimation(audit)], told
+
+
+def _attribute_section(audit: Audit, attribute: Any, most: int, first: bool, told: bool) -> Section:
     whole, labels = Slice(audit, attribute), classes(audit)
     parts = [whole, *(Slice(audit, attribute, label) for label in labels[:MOST_CLASSES])]
     tables = criteria_table(whole)
@@ -65,7 +74,7 @@ def _attribute_section(audit: Audit, attribute: Any, most: int, first: bool) -> 
             tables += disparities_table(part, most)
         if attribute in audit.settings["sensitive"]:
             tables += strata.tables(part, most)
-    lead = [] if first else sentences.comparisons(audit, attribute)
+    lead = [] if told else sentences.comparisons(audit, attribute)
     lead += left_out(len(parts) - 1, len(labels), "classes have a table here")
     charts = [chart for part in parts for chart in _charts(part)]
     return Section(f"By {fmt.name(attribute)}", lead, tables, charts)

@@ -1,7 +1,9 @@
 """An audit's criteria, rates and disparities as tables to read."""
 
+import math
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 from fairdial.fairness.criteria import CRITERIA
@@ -40,7 +42,7 @@ def metric_cells(metric: str, rows: list[Any]) -> list[Cell]:
     """One column of figures; a row that is None leaves its cell empty."""
     form = METRICS[metric].form
     if form is fmt.amount:
-        form = fmt.amounts(row.value for row in rows if row)
+        form = fmt.amounts(x for row in rows if row for x in (row.value, row.low, row.high))
     return [estimate(row.value, row.low, row.high, form) if row else Cell("") for row in rows]
 
 
@@ -62,15 +64,28 @@ def gap_format(part: Slice) -> fmt.Format:
     return fmt.amount if part.audit.settings["task"] == "regression" else fmt.points
 
 
+def _pair(parts: list[Slice], row: Any) -> str:
+    """The groups that set a criterion's gap, unless it is a conditional one."""
+    criterion = CRITERIA[row.criterion]
+    metrics = () if criterion.conditional else criterion.metrics(parts[0].audit.settings["task"])
+    for part, metric in product(parts, metrics):
+        ends = sorted(part.judged(metric), key=lambda x: x.value)
+        if ends[1:] and row.gap and math.isclose(ends[-1].value - ends[0].value, row.gap):
+            high, low = (f"{fmt.name(x.group)} (n={fmt.whole(x.n)})" for x in (ends[-1], ends[0]))
+            return f"{high} over {low}"
+    return ""
+
+
 def criteria_table(part: Slice) -> list[Table]:
     """Each criterion's gap and finding; no table if there are no decisions."""
     settings, rows = part.audit.settings, where(part.audit.criteria, attribute=part.attribute)
     if rows.empty:
         return []
     rates, form = settings["task"] != "regression", gap_format(part)
+    parts = [part, *(Slice(part.audit, part.attribute, x) for x in classes(part.audit))]
     ratio = partial(fmt.ratio, line=settings["min_ratio"])
     columns = [
-        Column("Criterion", words=True),
+        Column("Criterion", words=True, terminal="detail"),
         Column("What should be equal", words=True, terminal="hidden"),
         Column("Gap in points" if rates else "Gap", terminal="detail"),
         *([Column("Lowest over highest", "Ratio", terminal="detail")] if rates else []),
@@ -79,7 +94,7 @@ def criteria_table(part: Slice) -> list[Table]:
     ]
     cells = [
         [
-            Cell(capital(CRITERIA[row.criterion].title)),
+            Cell(capital(CRITERIA[row.criterion].title), _pair(parts, row)),
             Cell(capital(part.phrase(CRITERION_WORDS[row.criterion].under(settings)[0]))),
             estimate(row.gap, row.low, row.high, form),
             *([bounded(row, "ratio", ratio)] if rates else []),
@@ -92,7 +107,8 @@ def criteria_table(part: Slice) -> list[Table]:
     if rates:
         rule = f"above {tolerance}, or the ratio's below {fmt.setting(settings['min_ratio'])}"
     else:
-        rule = f"above {fmt.setting(settings['tolerance'])} standard deviations"
+        each = (f"{form(x.tolerance)} for {CRITERIA[x.criterion].title}" for x in rows.itertuples())
+        rule = f"above {fmt.setting(settings['tolerance'])} standard deviations: {fmt.series(each)}"
     over = " (gap and ratio are each the worst over the classes)" if classes(part.audit) else ""
     if settings["min_group_size"]:
         over += f", among groups of {settings['min_group_size']:,} people or more"

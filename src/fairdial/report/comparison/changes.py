@@ -36,7 +36,7 @@ _OVERALL = (
 )
 _TOLD = ("error_rate", "auc", "mae")
 """The measures of quality that the opening speaks of."""
-_MOST_NAMED = 3
+_MOST_NAMED = 6
 BETTER, WORSE, REVERSED = "better", "worse", "reversed"
 
 

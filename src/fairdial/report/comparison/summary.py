@@ -55,7 +55,7 @@ def summarise(result: Comparison, most: int, show_small: bool) -> Summary:
 
 def _cuts(result: Comparison) -> str:
     cuts = {x: cut for x, cut in (result.settings["threshold"] or {}).items() if cut is not None}
-    each = fmt.series(f"{fmt.name(x)} at {fmt.setting(cut)}" for x, cut in cuts.items())
+    each = fmt.series(f"{fmt.name(x)} at {fmt.threshold(cut)}" for x, cut in cuts.items())
     return f"; scores are cut for {each}" if each else ""
 
 

@@ -26,9 +26,7 @@ def shares(result: Drivers, canvas: Canvas, attribute: Any = None, group: Any = 
     groups = [gap.group for gap in gaps]
     gap = gaps[groups.index(choose("group", group, groups))]
     rows, term = shares_of(result, gap), METRICS[result.settings["metric"]]
-    title = (
-        f"Shares of the gap in {term.name}: {fmt.name(gap.group, 40)} less {reference_name(gap)}"
-    )
+    title = f"Shares of the gap in {term.name}: {fmt.name(gap.group)} less {reference_name(gap)}"
     figures = rows[["share", "low", "high"]].to_numpy()
     return differences(
         canvas, list(rows["feature"]), figures, term, title, confidence(result.settings)

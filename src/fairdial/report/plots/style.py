@@ -21,6 +21,7 @@ INK, GREY, FAINT = "#1c2430", "#6b7480", "#e3e6ea"
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _UNITS = ((1e9, 1e9, "bn"), (1e6, 1e6, "m"), (1e4, 1e3, "k"))
 """From what size ticks are shortened, by what, and with what suffix."""
+_MOST_LINES = 4
 _MARKERS = "osD^vPX<"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -44,15 +45,16 @@ def literal(text: str, width: int = 54) -> str:
     return textwrap.fill(text, width).replace("$", r"\$")
 
 
-def tag(label: Any, most: int = 26) -> str:
-    """A user's label, short enough for an axis or a legend."""
-    return literal(fmt.name(label, most), most)
+def tag(label: Any, width: int = 26) -> str:
+    """A user's label, in lines of `width`. A cut could take out a "Not"."""
+    return literal(fmt.name(label), max(width, len(fmt.name(label)) // _MOST_LINES + 4))
 
 
 def rows_canvas(canvas: Canvas, labels: Sequence[Any], spare: float = 0.0) -> Axes:
     """Axes with a labelled row for each label, the first at the top."""
-    ticks = [literal(fmt.name(label, 44), 24) for label in labels]
-    pitch = 0.38 if any("\n" in tick for tick in ticks) else 0.3 if len(ticks) < 15 else 0.21
+    ticks = [tag(label, 24) for label in labels]
+    lines = 1 + max((tick.count("\n") for tick in ticks), default=0)
+    pitch = 0.06 + 0.16 * lines if lines > 1 else 0.3 if len(ticks) < 15 else 0.21
     ax = canvas(1.3 + spare + pitch * max(len(labels), 2))
     ax.set_yticks(range(len(labels)), ticks)
     ax.set_ylim(max(len(labels), 1) - 0.5, -0.5)

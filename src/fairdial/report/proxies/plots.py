@@ -28,9 +28,11 @@ def heatmap(result: Proxies, canvas: Canvas, attribute: Any = None) -> Axes:
     grid = TauGrid.of(result, attribute, MOST_ROWS, MOST_GROUPS)
     if not grid.names:
         raise InputError("No level has enough people for a correlation. Choose another kind=.")
-    names = [style.tag(group, 18) for group in grid.groups]
+    names = [style.tag(x, max(len(str(x)) // 2 + 6, 18)) for x in grid.groups]
+    upright = any("\n" in name for name in names)
     slanted = max(map(len, names)) * len(names) > 30
-    ax = style.rows_canvas(canvas, grid.names, spare=0.6 if slanted else 0)
+    longest = max(len(line) for name in names for line in name.splitlines() or [""])
+    ax = style.rows_canvas(canvas, grid.names, spare=0.07 * longest if upright else 0.6 * slanted)
     tau = grid.values[0]
     reach = np.fmax.reduce(np.abs(tau), axis=None, initial=0.3)
     colours = colormaps["RdBu_r"].with_extremes(bad="white")
@@ -40,7 +42,9 @@ def heatmap(result: Proxies, canvas: Canvas, attribute: Any = None) -> Axes:
         colour = "white" if abs(value) > 0.6 * reach else style.INK
         ax.text(column, row, fmt.fixed(value, 2), ha="center", va="center", size=8, color=colour)
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(names)), names, **(slant if slanted else {}))
+    ax.set_xticks(
+        range(len(names)), names, **({"rotation": 90} if upright else slant if slanted else {})
+    )
     title = f"Correlation with {fmt.name(attribute, 40)}"
     title += style.some_of(len(grid.names), grid.n_rows, "rows, the strongest")
     title += style.some_of(len(names), grid.n_groups, "groups")

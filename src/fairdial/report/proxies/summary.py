@@ -47,7 +47,8 @@ def summarise(result: Proxies, most: int, show_small: bool) -> Summary:
     opening = [
         *sentences(result),
         "A proxy is a column that says something about a person's group. A model can use it to "
-        "treat groups differently without ever being told the group.",
+        "treat groups differently without ever being told the group. Next: see which columns "
+        "make your model's gap (drivers), or what doing without them costs (tradeoff).",
     ]
     title = f"Proxies for {fmt.series(map(fmt.name, settings['sensitive']))}"
     return Summary(title, subject, opening, sections, result.notes, settings)
@@ -135,7 +136,7 @@ def ranking_table(result: Proxies, attribute: Any, most: int) -> Table:
 
 def _tau_table(result: Proxies, attribute: Any, most: int) -> Table:
     grid = TauGrid.of(result, attribute, most, _MOST_GROUPS)
-    names = [fmt.name(attribute if group == CONTINUOUS else group, 30) for group in grid.groups]
+    names = [fmt.name(attribute if group == CONTINUOUS else group) for group in grid.groups]
     columns = [Column(name, "\n".join(textwrap.wrap(name, 9))) for name in names]
     rows = [
         [Cell(name), *(estimate(tau, low, high, fmt.signed) for tau, low, high in figures)]

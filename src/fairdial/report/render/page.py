@@ -57,7 +57,7 @@ def to_html(
 def to_fragment(result: Reported) -> str:
     """The words and tables, with styles that touch nothing else on a notebook's page."""
     summary = summarise(result, _MOST_NOTEBOOK_ROWS, show_small=False)
-    return _render("fragment.html", summary=summary, title=summary.title, facts={}, pictures={})
+    return _render("fragment.html", summary=summary, title=summary.title, facts={})
 
 
 def _render(template: str, **context: Any) -> str:

@@ -48,7 +48,7 @@ def frontier(result: Tradeoff, canvas: Canvas) -> Axes:
             )
     if (limit := result.settings["min_ratio" if scales.by_ratio else "limit"]) is not None:
         ax.axvline(limit, color=style.INK, linewidth=1, linestyle="--", label="limit")
-    style.number_axis(ax.xaxis)
+    style.number_axis(ax.xaxis, scales.of_rates and not scales.by_ratio)
     style.number_axis(ax.yaxis, scales.loss_term.is_rate)
     style.legend(ax)
     marked = "" if allowed.all() else " (* may not be chosen)"

@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from fairdial.results.tradeoff import Tradeoff
 
 
+def of_rates(result: Tradeoff) -> bool:
+    """Whether its gaps are between shares, and so are written in points."""
+    return (
+        not CRITERIA[result.settings["criterion"]].of_ranks
+        and result.settings["task"] != "regression"
+    )
+
+
 class Scales:
     def __init__(self, result: Tradeoff) -> None:
         settings = result.settings
@@ -27,12 +35,14 @@ class Scales:
             self.loss = fmt.amounts(result.candidates["loss"])
         self.unfairness_name = f"gap in {criterion.title}"
         self.unfairness: fmt.Format = fmt.decimal
-        self.of_rates = not criterion.of_ranks and result.settings["task"] != "regression"
+        self.of_rates = of_rates(result)
         self.loss_meaning = Vocabulary(result.before.settings)(self.loss_term.meaning)
         if criterion.of_ranks:
             self.unfairness_name = f"largest {criterion.title}"
-        elif not self.of_rates:
-            self.unfairness = fmt.amounts(result.candidates["unfairness"])
+        else:
+            amounts = fmt.amounts(result.candidates["unfairness"])
+            self.unfairness = fmt.points if self.of_rates else amounts
+        self.unit = " points" if self.of_rates else ""
         self.min_ratio, self.ratio_name = (
             settings["min_ratio"],
             f"lowest ratio in {criterion.title}",

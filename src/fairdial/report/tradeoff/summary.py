@@ -41,6 +41,15 @@ _STATUS = {
     "borderline": "borderline, neither met nor clearly missed",
     "missed": "missed",
 }
+_WEIGH = "Next: weigh what it costs, and audit it again on new people before you rely on it."
+_NEXT = {
+    None: _WEIGH,
+    "confirmed": _WEIGH,
+    "met": _WEIGH,
+    "borderline": "Next: test it on more people, or search again with a higher confidence.",
+    "missed": "Do not rely on it to meet the limit. Search again with a higher confidence, and "
+    "test that on new people.",
+}
 
 
 def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
@@ -96,8 +105,9 @@ def _opening(result: Tradeoff, changes: Changes | None) -> list[str]:
     if result.chosen is None:
         found.insert(0, result.reason)
     else:
-        found = [*_status(result), *found, _change(result), _choice(result, result.chosen)]
-    found += changes.sentences((WORSE, REVERSED)) if changes else []
+        worse = changes.sentences((WORSE, REVERSED)) if changes else []
+        choice = _choice(result, result.chosen)
+        found = [*_status(result), _change(result), *worse, choice, _NEXT[result.status], *found]
     who, last = list(parts.items())[-1]
     found += _unknown(result, last.audit, who)
     for attribute in attributes(last.audit):
@@ -127,24 +137,31 @@ def _status(result: Tradeoff) -> list[str]:
         return []
     scales, after, settings = Scales(result), result.held_out.iloc[-1], result.settings
     limit = Limit(settings["limit"], settings["min_ratio"])
-    figures = []
+    asked, figures = [], []
     if limit.gap is not None:
-        value, bound = (scales.unfairness(after[x]) for x in ("unfairness", "unfairness_bound"))
+        value, bound = (
+            scales.unfairness(after[x]) + scales.unit for x in ("unfairness", "unfairness_bound")
+        )
+        asked.append(
+            f"limit of {round(limit.gap * (100 if scales.of_rates else 1), 8):,g}{scales.unit}"
+        )
         figures.append(
             f"the {scales.unfairness_name} is {value}, and with 90% confidence at most {bound}"
         )
     if limit.ratio is not None:
         value, bound = (scales.ratio(after[x]) for x in ("ratio", "ratio_bound"))
+        asked.append(str(Limit(ratio=limit.ratio)))
         figures.append(
             f"the {scales.ratio_name} is {value}, and with 90% confidence at least {bound}"
         )
-    return [f"On the set-aside rows the {limit} is {_STATUS[result.status]}: {'; '.join(figures)}."]
+    status = f"the {' with a '.join(asked)} is {_STATUS[result.status]}"
+    return [f"On the set-aside rows {status}: {'; '.join(figures)}."]
 
 
 def _change(result: Tradeoff) -> str:
     scales = Scales(result)
     before, after = (where(result.held_out, model=m).iloc[0] for m in ("before", "after"))
-    form, unit = (fmt.points, " points") if scales.of_rates else (scales.unfairness, "")
+    form, unit = scales.unfairness, scales.unit
     likely = fmt.interval(after["unfairness_low"], after["unfairness_high"], form) or fmt.UNDEFINED
     name = scales.unfairness_name
     moved = (
@@ -173,9 +190,10 @@ def _choice(result: Tradeoff, chosen: dict[str, Any]) -> str:
     model = model_cell(result, chosen["method"], chosen["settings"])
     named = _lower(model.text) + (f" ({model.detail})" if model.detail else "")
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
-    if chosen["needs_sensitive"]:
-        return f"The choice is: {named}. Its predictions use {needed} directly."
-    return f"The choice is: {named}. Its predictions do not use {needed} directly."
+    does = result.method_labels[chosen["method"]].does
+    text = f"The choice is: {named}." + (f" It {does}." if does and not chosen["baseline"] else "")
+    use = "use" if chosen["needs_sensitive"] else "do not use"
+    return f"{text} Its predictions {use} {needed} directly."
 
 
 def _proxies(result: Tradeoff, most: int) -> Section:

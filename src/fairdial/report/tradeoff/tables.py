@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairdial.report import formats as fmt
 from fairdial.report.document import Cell, Column, Table, bounded, left_out
-from fairdial.report.tradeoff.scales import Scales
+from fairdial.report.tradeoff.scales import Scales, of_rates
 from fairdial.report.wording import capital
 from fairdial.tables.table import as_list
 
@@ -22,6 +22,8 @@ def model_cell(result: Tradeoff, method: str, settings: Mapping[str, Any]) -> Ce
     """A candidate's remedy and where its dial stands."""
     label = result.method_labels[method]
     dials = {name: settings.get(name) for name in (label.dial, "min_ratio")}
+    if dials.get("limit") is not None and of_rates(result):
+        dials["limit"] = f"limit {round(100 * dials['limit'], 8):g} points"
     if not (parts := [_dial(name, x) for name, x in dials.items() if x not in (None, {})]):
         return Cell(capital(label.plain_name or label.name), label.off)
     return Cell(capital(label.name), ", ".join(parts))
@@ -42,7 +44,7 @@ def _with_error(value: float, error: float, form: fmt.Format) -> Cell:
 
 
 def _gap_column(scales: Scales) -> Column:
-    unit = "; 0.05 is 5 points" if scales.of_rates else ""
+    unit = ", in percentage points" if scales.of_rates else ""
     return Column("Unfairness", "Unfair-\nness", f"the {scales.unfairness_name}{unit}")
 
 

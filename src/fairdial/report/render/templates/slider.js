@@ -11,5 +11,5 @@
   };
   input.addEventListener("input", update);
   update();
-  section.hidden = false;
+  section.hidden = document.querySelector("nav [href='#slider']").hidden = false;
 })();
