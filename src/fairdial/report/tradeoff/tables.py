@@ -22,8 +22,8 @@ def model_cell(result: Tradeoff, method: str, settings: Mapping[str, Any]) -> Ce
     """A candidate's remedy and where its dial stands."""
     label = result.method_labels[method]
     dials = {name: settings.get(name) for name in (label.dial, "min_ratio")}
-    if dials.get("limit") is not None and of_rates(result):
-        dials["limit"] = f"limit {round(100 * dials['limit'], 8):g} points"
+    if (limit := dials.get("limit")) is not None and of_rates(result):
+        dials["limit"] = f"limit {round(100 * limit, 8):g} points"
     if not (parts := [_dial(name, x) for name, x in dials.items() if x not in (None, {})]):
         return Cell(capital(label.plain_name or label.name), label.off)
     return Cell(capital(label.name), ", ".join(parts))
