@@ -94,7 +94,7 @@ def test_a_group_without_positives_blocks_within_tolerance():
     assert findings(audit)["equal_opportunity"] == "inconclusive"
     assert audit.passes("equal_opportunity")
     assert not audit.passes("equal_opportunity", strict=True)
-    assert any("equal_opportunity" in note and '"c"' in note for note in audit.notes)
+    assert any("equal opportunity" in note and '"c"' in note for note in audit.notes)
 
 
 def test_every_decision_negative(people):

@@ -86,7 +86,7 @@ def test_selected_means_favoured(audit):
     assert at["selected"].tolist() == [1000, 700]
     assert result.by_group()["tpr"].tolist() == pytest.approx([0.9, 0.93])
     text = " ".join(str(result).split())
-    assert "10% of those with group A and 7.0% of those with group B scored under 0.5" in text
+    assert "7.0% of those with group B and 10% of those with group A scored under 0.5" in text
     assert "93% of those with group B scored 0.5 or more" in text
     assert min(result.plot("scores").lines[0].get_ydata()) >= 0
 
