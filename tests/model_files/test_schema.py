@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -68,6 +69,8 @@ def test_an_attribute_outside_the_schema_is_not_dropped_in_silence(loans, tmp_pa
 @pytest.mark.parametrize("name", ["forest", "neighbors", "adjusted"])
 def test_a_remedy_inside_a_pipeline_of_format_1_keeps_its_scores(name, tmp_path):
     """The files name the modules of 0.1.0. Never write them again."""
+    if name == "adjusted" and sklearn.__version__.startswith("1.7."):
+        pytest.skip("its LogisticRegression was saved by a later scikit-learn")
     rows = pd.read_csv(SAVED / "rows.csv")[["race", "income", "age", "employment"]]
     expected = json.loads((SAVED / "nested" / "expected.json").read_text())[name]
     for trusted in (expected["trusted"], PIPELINE):

@@ -63,7 +63,7 @@ def people():
         data.loc[rng.random(N) < 0.02, name] = np.nan
     seconds = pd.to_timedelta(np.sort(rng.integers(120 * 86400, size=N)), "s")
     more = {"id": rng.integers(3000, size=N), "p": rng.beta(0.5, 0.5, N)}
-    return data.assign(when=pd.Timestamp("2025-11-01") + seconds, **more)
+    return data.assign(when=(pd.Timestamp("2025-11-01") + seconds).as_unit("us"), **more)
 
 
 def arrow(data):
