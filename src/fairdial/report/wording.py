@@ -181,6 +181,11 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def uncapital(sentence: str) -> str:
+    """To follow a colon."""
+    return sentence[:1].lower() + sentence[1:]
+
+
 def confidence(settings: Mapping[str, Any]) -> str:
     return f"{100 * settings['confidence']:g}%"
 

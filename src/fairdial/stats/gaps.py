@@ -22,6 +22,12 @@ class Gap:
     ratio_high: float = np.nan
 
 
+def widening(confidence: float, n_pairs: int) -> float:
+    """By how much normal intervals have to grow for all to hold at once."""
+    each = bonferroni(confidence, n_pairs)
+    return intervals.normal_quantile(each) / intervals.normal_quantile(confidence)
+
+
 def bonferroni(confidence: float, n_pairs: int) -> float:
     """The confidence that each pair needs for all to hold at once."""
     return 1 - (1 - confidence) / max(n_pairs, 1)

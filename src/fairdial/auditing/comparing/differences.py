@@ -16,9 +16,9 @@ from fairdial.auditing.tidy import Block, TableBuilder, objects
 from fairdial.fairness.criteria import CRITERIA
 from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array
-from fairdial.stats.gaps import bonferroni
+from fairdial.stats.gaps import widening
 from fairdial.stats.groups import EVERYONE, Grouping
-from fairdial.stats.intervals import mover_difference, normal_quantile
+from fairdial.stats.intervals import mover_difference
 from fairdial.stats.probabilities import ProbableGrouping
 
 _MOST_PAIRED = 100
@@ -45,11 +45,13 @@ def differences(prepared: Mapping[Any, Prepared], options: Options) -> pd.DataFr
     everyone = Grouping(EVERYONE, np.zeros(first.n_rows, np.intp), [EVERYONE], 1)
     for name, rows in others:
         for grouping in (everyone, *first.groupings):
-            found = twin = _Differences(first, rows, grouping, options)
+            found = _Differences(first, rows, grouping, options)
+            pairs = list(found.pairs())
+            blocks = weighted = list(found.blocks(pairs))
             if isinstance(grouping, ProbableGrouping):
                 twin = _Differences(first, rows, grouping.weighted(first.weights), options)
-            pairs = list(found.pairs())
-            for block, other in zip(found.blocks(pairs), twin.blocks(pairs), strict=True):
+                weighted = list(twin.blocks(pairs))
+            for block, other in zip(blocks, weighted, strict=True):
                 own = beside(block, other) if estimated else block
                 own |= {"low": own["difference_low"], "high": own["difference_high"]}
                 table.add(model=name, attribute=grouping.name, **own)
@@ -89,8 +91,9 @@ class _Differences:
             if figures:
                 first = max(self._widest(name, *each) for each in figures)[1]
                 yield first
-                widened = (self._widened(first, *each, len(figures)) for each in figures)
-                yield from [pair for least, pair in [max(widened)] if least > 0]
+                least, other = max(self._widened(first, *each, len(figures)) for each in figures)
+                if least > 0:
+                    yield other
 
     def _widest(self, name: str, k: int, metric: str, groups: Array) -> tuple[float, Pair]:
         values = self._changes[k][metric].before
@@ -103,10 +106,8 @@ class _Differences:
         """Of the other pairs, that whose gap has surely grown most, and by at least how much."""
         high, low = np.array(list(permutations(groups[:_MOST_PAIRED], 2))).T
         gap = _of_gap(self._changes[k][metric], high, low)
-        (difference, least, _), level = gap.difference, self._confidence
-        wider = normal_quantile(bonferroni(level, n_figures * len(high) // 2)) / normal_quantile(
-            level
-        )
+        difference, least, _ = gap.difference
+        wider = widening(self._confidence, n_figures * len(high) // 2)
         least = difference - wider * (difference - least) + 2 * np.minimum(gap.before, 0)
         if (k, metric) == (first.view, first.metric):
             least[np.isin(high, first[3:]) & np.isin(low, first[3:])] = np.nan

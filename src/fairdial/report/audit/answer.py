@@ -11,7 +11,7 @@ from fairdial.report import formats as fmt
 from fairdial.report.audit.sentences import side_by_side
 from fairdial.report.audit.slices import Slice, attributes, classes
 from fairdial.report.lookup import where
-from fairdial.report.wording import METRICS, confidence, members
+from fairdial.report.wording import METRICS, confidence, members, uncapital
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -65,7 +65,7 @@ def answer(audit: Audit) -> Answer:
             "leave the smallest groups out of the criteria (min_group_size)."
         ]
     if audit.segments:
-        found = [f"Taking everyone together: {found[0][0].lower()}{found[0][1:]}"]
+        found = [f"Taking everyone together: {uncapital(found[0])}"]
     return Answer(named[0], found)
 
 

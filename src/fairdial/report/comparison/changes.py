@@ -15,9 +15,8 @@ from fairdial.report.audit.slices import Slice, classes
 from fairdial.report.document import Cell, Column, Table, estimate, left_out
 from fairdial.report.lookup import distinct, where
 from fairdial.report.wording import CRITERION_WORDS, METRICS, Term, capital, members, people
-from fairdial.stats.gaps import bonferroni
+from fairdial.stats.gaps import widening
 from fairdial.stats.groups import EVERYONE, MISSING
-from fairdial.stats.intervals import normal_quantile
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -60,8 +59,7 @@ class Changes:
         named = self.gaps[self.gaps["attribute"].isin(self._settings["sensitive"])]
         self._told = [self._overall[name] for name in _TOLD if name in self._overall]
         self._told += [row for row in named.itertuples() if self._topic(row)]
-        level = self._settings["confidence"]
-        self._wider = normal_quantile(bonferroni(level, len(self._told))) / normal_quantile(level)
+        self._wider = widening(self._settings["confidence"], len(self._told))
 
     def _limits(self, row: Any) -> tuple[float, float]:
         """Wide enough to hold at once for all the measures that the opening may name."""

@@ -27,7 +27,7 @@ from fairdial.report.tradeoff.tables import (
     options_table,
     record_table,
 )
-from fairdial.report.wording import people
+from fairdial.report.wording import people, uncapital
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -97,7 +97,7 @@ def _opening(result: Tradeoff, changes: Changes | None) -> list[str]:
     first, criterion = parts["Baseline"], CRITERIA[result.settings["criterion"]]
     steered = criterion.metrics(result.before.settings["task"])
     found = [
-        f"{who}: {_lower(sentence)}"
+        f"{who}: {uncapital(sentence)}"
         for metric in [m for m in steered if m in first.metrics] or first.headlines[:1]
         for who, part in parts.items()
         if (sentence := audit_sentences.comparison(part, metric))
@@ -111,7 +111,7 @@ def _opening(result: Tradeoff, changes: Changes | None) -> list[str]:
     who, last = list(parts.items())[-1]
     found += _unknown(result, last.audit, who)
     for attribute in attributes(last.audit):
-        found += [f"{who}: {_lower(s)}" for s in audit_sentences.findings(last.audit, attribute)]
+        found += [f"{who}: {uncapital(s)}" for s in audit_sentences.findings(last.audit, attribute)]
     return found
 
 
@@ -123,13 +123,9 @@ def _unknown(result: Tradeoff, audit: Audit, who: str) -> list[str]:
         for metric in part.headlines[:1]:
             if sentence := audit_sentences.unknown_group(part, metric):
                 found.append(
-                    f"The {covering} covers the named groups only. {who}: {_lower(sentence)}"
+                    f"The {covering} covers the named groups only. {who}: {uncapital(sentence)}"
                 )
     return found
-
-
-def _lower(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
 
 
 def _status(result: Tradeoff) -> list[str]:
@@ -188,7 +184,7 @@ def _change(result: Tradeoff) -> str:
 
 def _choice(result: Tradeoff, chosen: dict[str, Any]) -> str:
     model = model_cell(result, chosen["method"], chosen["settings"])
-    named = _lower(model.text) + (f" ({model.detail})" if model.detail else "")
+    named = uncapital(model.text) + (f" ({model.detail})" if model.detail else "")
     needed = fmt.series(map(fmt.name, result.before.settings["sensitive"]))
     does = result.method_labels[chosen["method"]].does
     text = f"The choice is: {named}." + (f" It {does}." if does and not chosen["baseline"] else "")
