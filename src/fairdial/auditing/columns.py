@@ -50,10 +50,8 @@ def describing(
 
     The rows' weights have the people that these columns show, unless the user named them.
     """
-    rows, weights = (
-        table_rows(table, prepared, np.arange(prepared.rows.n_rows)),
-        prepared.rows.weights,
-    )
+    rows = table_rows(table, prepared, np.arange(prepared.rows.n_rows))
+    weights = prepared.rows.weights
     features, columns = learn_features(
         table, names, declared, None if len(rows) == table.n_rows else rows
     )

@@ -56,10 +56,8 @@ def _held(label: Any, classes: list[Any]) -> bool:
 def _wanted(reading: Reading, labels: list[Any], sided: bool) -> tuple[Array, bool]:
     """Which of the classes are favourable, and whether the positive one is."""
     known = list(reading.settings.get("classes", []))
-    positive, decided = (
-        reading.settings.get("positive", True),
-        reading.views[0].decision is not None,
-    )
+    positive = reading.settings.get("positive", True)
+    decided = reading.views[0].decision is not None
     if reading.whole is None and decided:
         # A decision that nobody got is still a decision.
         possible = [False, True] if all_truths([positive, *known]) else [positive]

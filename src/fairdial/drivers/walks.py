@@ -76,11 +76,9 @@ def of_model(
     model: Model, label: Any, table: Table, prepared: Prepared, quantity: Quantity
 ) -> Explained:
     """`label` is as in `Model.outputs`."""
-    rows, settings, outcome = (
-        table_rows(table, prepared, quantity.rows),
-        prepared.settings,
-        _outcome(quantity),
-    )
+    rows = table_rows(table, prepared, quantity.rows)
+    settings = prepared.settings
+    outcome = _outcome(quantity)
     wrong_class = prepared.rows.whole is not None and quantity.metric == "error_rate"
     if wrong_class:
         outcome = np.argmax([np.asarray(view.outcome) for view in prepared.rows.views], axis=0)[
@@ -145,10 +143,8 @@ def of_stand_in(
     features, columns, weights = describing(table, names, declared, prepared, by_default, notes)
     rows = quantity.rows
     columns, weights = columns.take(rows), weights.take(rows)
-    view, groupings = (
-        quantity.view.take(rows, weights),
-        [x.take(rows) for x in prepared.rows.groupings],
-    )
+    view = quantity.view.take(rows, weights)
+    groupings = [x.take(rows) for x in prepared.rows.groupings]
     if by_default:
         repeats = [
             *find_copies(features, columns, groupings),

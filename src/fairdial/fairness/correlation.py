@@ -47,10 +47,8 @@ def numeric_correlation(
     if weights.person is None:
         return plain
     # The product of the two ranks stands in for each row's influence.
-    everyone, products = (
-        Grouping.everyone(len(ranked.order)),
-        centred_ranks(ranked) * centred_ranks(attribute),
-    )
+    everyone = Grouping.everyone(len(ranked.order))
+    products = centred_ranks(ranked) * centred_ranks(attribute)
     view = View(score=products, weights=weights, regression=True)
     summed = Sums.of(view, everyone, confidence).estimate("mean_prediction")
     return plain.scaled(summed.size / effective_size(everyone.tally(weights)), confidence)
@@ -110,10 +108,8 @@ def _from_totals(
         found = Estimate.bare("tau", np.clip(tau, -1, 1), variance, tally[0], rows)
         return found.with_interval(confidence)
     # The side with fewer people decides how far the size may fall.
-    sides, fewer = (
-        effective_size(with_others(tally, n_groups)).reshape(2, -1),
-        people.argmin(axis=0),
-    )
+    sides = effective_size(with_others(tally, n_groups)).reshape(2, -1)
+    fewer = people.argmin(axis=0)
     people, rows = (x[fewer, np.arange(n_groups)] for x in (people, sides))
     return plain.scaled(
         person_share(plain.variance, variance, people, rows, confidence), confidence

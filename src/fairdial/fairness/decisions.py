@@ -56,10 +56,8 @@ class Rule:
         """The rule that comes nearest to selecting this share, without dividing equal scores."""
         edge, fraction = self._edge(scores, share, weight)
         below = scores < edge if fraction >= 0.5 else scores <= edge
-        low, high = (
-            scores.max(where=below, initial=-np.inf),
-            scores.min(where=~below, initial=np.inf),
-        )
+        low = scores.max(where=below, initial=-np.inf)
+        high = scores.min(where=~below, initial=np.inf)
         if low < self.threshold <= high:
             return self
         middle = low if np.isinf(high) else high if np.isinf(low) else short_between(low, high)

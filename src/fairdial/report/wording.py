@@ -48,10 +48,8 @@ class Term:
         return partial(fmt.amount, sign="+") if self.form is fmt.amount else fmt.signed
 
 
-_WAS, _WAS_NOT = (
-    "of people whose {outcome} was {positive}",
-    "of people whose {outcome} was {negative}",
-)
+_WAS = "of people whose {outcome} was {positive}"
+_WAS_NOT = "of people whose {outcome} was {negative}"
 METRICS = {
     "count": Term("People", "People", "", fmt.whole),
     "people": Term("Different people", "Different\npeople", "", fmt.whole),

@@ -61,10 +61,8 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start fetching the item at `at` into the cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, whole = (
-            _pointer(context, builder, signature, arguments, ir.IntType(8)),
-            ir.IntType(32),
-        )
+        pointer = _pointer(context, builder, signature, arguments, ir.IntType(8))
+        whole = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, whole, whole, whole])
         call = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
         builder.call(call, [pointer, whole(0), whole(3), whole(1)])  # to read, to keep, of data

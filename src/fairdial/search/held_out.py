@@ -72,11 +72,9 @@ def judged_attributes(validation: Validation, aside: Part) -> list[Grouping]:
 
 def hold_out(validation: Validation, model: Any, aside: Part) -> HeldOut:
     """Each figure is of the rows that have what it needs."""
-    classes, rule, known = (
-        validation.training.classes,
-        validation.rule,
-        aside.outcome.notna().to_numpy(),
-    )
+    classes = validation.training.classes
+    rule = validation.rule
+    known = aside.outcome.notna().to_numpy()
     if classes:
         codes = Feature("y", "category", tuple(classes)).encode(aside.outcome) * known
         target, scores = rule.target(Target(codes, len(classes))), model.predict_proba(aside.frame)
@@ -171,11 +169,9 @@ def _whole_arguments(validation: Validation, aside: Part) -> dict[str, Any]:
 
 
 def _loss(validation: Validation, rule: Rule, scores: Array, target: Target) -> list[float]:
-    name, cut, decisions = (
-        validation.loss,
-        validation.cost_cut,
-        rule.decide(scores, target.n_classes),
-    )
+    name = validation.loss
+    cut = validation.cost_cut
+    decisions = rule.decide(scores, target.n_classes)
     moments = loss_moments(row_losses(name, scores, decisions, target, cut), target)
     loss = estimates.mean(moments, 0.95, skewed=name in ("mse", "brier", "auc"))
     if name == "error_rate" and cut == 0.5:

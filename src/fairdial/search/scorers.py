@@ -199,11 +199,9 @@ class Scorer:
         """The scores and decisions of these rows."""
         if not is_classifier(estimator):
             return np.reshape(estimator.predict(X), (-1, 1))[rows], None
-        classes, rule, share = (
-            list(map(plain, estimator.classes_)),
-            standard.rule,
-            standard.selection_rate,
-        )
+        classes = list(map(plain, estimator.classes_))
+        rule = standard.rule
+        share = standard.selection_rate
         shown = [rule.positive] if len(classes) == 2 else list(range(len(classes)))
         ranks = standard.criterion.of_ranks and hasattr(estimator, "predict_proba")
         if ranks or self.threshold is not None or isinstance(share, float):

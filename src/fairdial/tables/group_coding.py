@@ -42,10 +42,8 @@ class GroupCoding:
 
 def regrouped(grouping: Grouping, series: pd.Series, unknown: Any) -> Grouping:
     """The same groups for other rows, and then any that only those have."""
-    codes, labels = (
-        GroupCoding.of(grouping, unknown).codes(series),
-        grouping.labels[: grouping.n_known],
-    )
+    codes = GroupCoding.of(grouping, unknown).codes(series)
+    labels = grouping.labels[: grouping.n_known]
     new, blank = codes < 0, codes == len(labels)
     if new.any():
         others = as_grouping(series[new])

@@ -64,10 +64,8 @@ class Paired:
     def _change(self, metric: str) -> Change:
         """Rates take Newcombe's paired interval, and the others Student's on influence values."""
         before, after = (each[metric] for each in self._estimates)
-        (own, rows), influence = (
-            _having(self._views[0], metric),
-            [self._influence(k, metric) for k in (0, 1)],
-        )
+        own, rows = _having(self._views[0], metric)
+        influence = [self._influence(k, metric) for k in (0, 1)]
 
         def mean(values: Array) -> Estimate:
             return self._mean(values, own.weights, rows).estimate("mean_prediction")
@@ -121,10 +119,8 @@ class Paired:
     def _tau(self) -> Change:
         """Tau is a multiple of the group's mean rank less the others', which can be paired."""
         (own, rows), size = self._views[0].having("score"), self._grouping.size
-        views, grouping = (
-            [view.having("score")[0] for view in self._views],
-            self._grouping.take(rows),
-        )
+        views = [view.having("score")[0] for view in self._views]
+        grouping = self._grouping.take(rows)
         before, after = (
             numeric_correlation(np.asarray(x.score), x.ranked, grouping, self._confidence).value
             for x in views

@@ -125,10 +125,8 @@ class Beam:
         for position in range(len(found.choices)) if len(found.choices) > 1 else ():
             column = found.choices[position].column
             others = found.choices[:position] + found.choices[position + 1 :]
-            rows, size = (
-                np.flatnonzero(self.members(others)),
-                self._starts[column + 1] - self._starts[column],
-            )
+            rows = np.flatnonzero(self.members(others))
+            size = self._starts[column + 1] - self._starts[column]
             codes = self._bins.codes[column][rows]
             sums = np.array([[sum_by(codes, size, own[rows])] for own in self._sums])
             z, chosen = self._scan(sums, column)

@@ -108,11 +108,9 @@ class Design:
 
     def raw_products(self, weight: Array) -> Array:
         """XᵀWX of the raw terms: the border's columns, then one for the diagonal of the rest."""
-        products, d, border = (
-            np.zeros((self.size, self._border + 1)),
-            len(self._dense),
-            self._border,
-        )
+        products = np.zeros((self.size, self._border + 1))
+        d = len(self._dense)
+        border = self._border
 
         def work(rows: slice) -> Array:
             part = self._dense[:, rows] * np.sqrt(weight[rows])

@@ -62,12 +62,10 @@ class Ensemble:
 
     def predict_binned(self, binned: Binned, n_jobs: int | None) -> Array:
         """It writes its own order of the categories into the bins."""
-        n, n_trees, bins, codes = (
-            binned.columns.n_rows,
-            len(self.level_bins),
-            binned.bins,
-            binned.codes,
-        )
+        n = binned.columns.n_rows
+        n_trees = len(self.level_bins)
+        bins = binned.bins
+        codes = binned.codes
         sums = np.zeros((n, self.leaves.shape[1]))
 
         def work(block: slice) -> None:

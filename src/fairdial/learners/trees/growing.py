@@ -253,10 +253,8 @@ def grow(
                         + shift * MISSING_LEFT
                         + cut
                     )
-                    best_gain, best_rule = (
-                        gain if better else best_gain,
-                        rule if better else best_rule,
-                    )
+                    best_gain = gain if better else best_gain
+                    best_rule = rule if better else best_rule
                     best_left = left * (1 - has_missing) if better else best_left
 
         if best_rule < 0:

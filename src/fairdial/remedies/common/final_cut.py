@@ -38,10 +38,8 @@ def recut(
     raw = {series.name: series.array[training.table_rows(rows)] for series in columns}
     table = Table(pd.DataFrame(raw, index=range(len(rows))))
     own = validation.rule.scores(model._scores(table, model._encode(table)))[:, 0]
-    weight, rule = (
-        training.target.take(rows).weight,
-        replace(validation.rule, threshold=model.threshold_),
-    )
+    weight = training.target.take(rows).weight
+    rule = replace(validation.rule, threshold=model.threshold_)
 
     def share(values: Array, cut: float) -> float:
         decisions = replace(rule, threshold=cut).decide(values[:, None], 2)

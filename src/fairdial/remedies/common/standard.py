@@ -121,10 +121,8 @@ def read_standard(
     selection_rate: Any = "free",
     reference: Any = None,
 ) -> Standard:
-    found, rate = (
-        criterion_for(criterion, limit, bool(classes)),
-        read_selection_rate(selection_rate),
-    )
+    found = criterion_for(criterion, limit, bool(classes))
+    rate = read_selection_rate(selection_rate)
     if len(classes) != 2:
         if isinstance(rate, float):
             raise InputError(

@@ -94,10 +94,8 @@ def _gaps(part: Slice, metric: str, tolerance: float) -> Iterator[_Gap]:
             support = abs(row.difference) / (most - least + 1e-300)
             yield _Gap(part, metric, lower, higher, [least, most], support)
     if rows:
-        lower, higher = (
-            min(rows.values(), key=lambda x: x.high),
-            max(rows.values(), key=lambda x: x.low),
-        )
+        lower = min(rows.values(), key=lambda x: x.high)
+        higher = max(rows.values(), key=lambda x: x.low)
         if higher.low > lower.high:
             width = higher.high - higher.low + lower.high - lower.low + 1e-300
             yield _Gap(part, metric, lower, higher, [], (higher.value - lower.value) / width)

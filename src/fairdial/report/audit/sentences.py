@@ -104,10 +104,8 @@ def comparison(part: Slice, metric: str, both: bool = True) -> str:
     Unless `both`, the range alone.
     """
     rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
-    text, ends = (
-        side_by_side(part, metric, rows[:2]) if rows and both else "",
-        part.extremes(metric),
-    )
+    text = side_by_side(part, metric, rows[:2]) if rows and both else ""
+    ends = part.extremes(metric)
     if {row.value for row in ends} <= {row.value for row in rows[:2]}:
         return text
     counted = people if part.audit.settings["person"] is None else partial(plural, noun="row")

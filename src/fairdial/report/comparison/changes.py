@@ -178,10 +178,8 @@ class Changes:
         return found
 
     def _gap_table(self, attribute: Any, shared: list[Column]) -> list[Table]:
-        term, own = (
-            self.gap_term,
-            where(self._after.criteria, attribute=attribute).set_index("criterion")["gap"],
-        )
+        term = self.gap_term
+        own = where(self._after.criteria, attribute=attribute).set_index("criterion")["gap"]
         figure = fmt.points if term.is_rate else fmt.amount
         rows = [
             [

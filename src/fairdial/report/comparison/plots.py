@@ -26,10 +26,8 @@ _FIGURES = ["difference", "low", "high"]
 def _chosen(result: Comparison, model: Any, attribute: Any) -> tuple[Any, Any, str]:
     """The model, the attribute, and the end of a title."""
     first, *others = result.audits
-    model, attribute = (
-        choose("model", model, others),
-        choose("attribute", attribute, attributes(result.audits[first])),
-    )
+    model = choose("model", model, others)
+    attribute = choose("attribute", attribute, attributes(result.audits[first]))
     return (
         model,
         attribute,
@@ -46,10 +44,8 @@ def differences(
 ) -> Axes:
     """One metric's change in each group."""
     model, attribute, ending = _chosen(result, model, attribute)
-    rows, part = (
-        where(changes_of(result, model).figures, attribute=attribute),
-        Slice(result.audits[model], attribute),
-    )
+    rows = where(changes_of(result, model).figures, attribute=attribute)
+    part = Slice(result.audits[model], attribute)
     present = [name for name in distinct(rows, "metric") if name in METRICS]
     usual = next((name for name in (*part.headlines, *present) if name in present), None)
     metric = check_choice("metric", metric or usual, present, ALIASES)
@@ -66,13 +62,11 @@ def gaps(result: Comparison, canvas: Canvas, attribute: Any = None, model: Any =
     rows = where((changes := changes_of(result, model)).gaps, attribute=attribute)
     if rows.empty:
         raise InputError("There is no gap to compare: that takes two groups, and decisions.")
-    labels, level = (
-        [
-            capital(CRITERIA[x].title) + ", other pair" * again
-            for x, again in zip(rows["metric"], rows["metric"].duplicated(), strict=True)
-        ],
-        confidence(result.settings),
-    )
+    labels = [
+        capital(CRITERIA[x].title) + ", other pair" * again
+        for x, again in zip(rows["metric"], rows["metric"].duplicated(), strict=True)
+    ]
+    level = confidence(result.settings)
     return intervals.differences(
         canvas, labels, rows[_FIGURES].to_numpy(), changes.gap_term, f"Gaps {ending}", level
     )

@@ -26,10 +26,8 @@ def summarise(result: Comparison, most: int, show_small: bool) -> Summary:
     (first, audit), *others = result.audits.items()
     opening, sections, notes = [], [], list(result.notes)
     for model, _ in others:
-        changes, names = (
-            changes_of(result, model, show_small),
-            (fmt.name(first, 30), fmt.name(model, 30)),
-        )
+        changes = changes_of(result, model, show_small)
+        names = (fmt.name(first, 30), fmt.name(model, 30))
         told = [_answer(changes, *names), *changes.sentences(), *changes.moved()]
         opening += told if len(others) == 1 else told[:1]
         sections.append(

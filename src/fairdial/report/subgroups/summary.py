@@ -42,10 +42,8 @@ def _number(end: Any) -> str:
 
 def summarise(result: Subgroups, most: int, show_small: bool) -> Summary:
     settings = result.settings
-    term, total = (
-        METRICS[settings["metric"]],
-        settings["searched_rows"] + settings["confirming_rows"],
-    )
+    term = METRICS[settings["metric"]]
+    total = settings["searched_rows"] + settings["confirming_rows"]
     meaning = Vocabulary(settings)(term.meaning)
     sections = [_reach(result, term)]
     if len(result.found):

@@ -43,10 +43,8 @@ class Scales:
             amounts = fmt.amounts(result.candidates["unfairness"])
             self.unfairness = fmt.points if self.of_rates else amounts
         self.unit = " points" if self.of_rates else ""
-        self.min_ratio, self.ratio_name = (
-            settings["min_ratio"],
-            f"lowest ratio in {criterion.title}",
-        )
+        self.min_ratio = settings["min_ratio"]
+        self.ratio_name = f"lowest ratio in {criterion.title}"
         self.ratio = partial(fmt.ratio, line=self.min_ratio or 0)
         self.by_ratio = self.min_ratio is not None and settings["limit"] is None
         """Whether models are ranked by their ratios, and not by their gaps."""

@@ -164,10 +164,8 @@ def _change(result: Tradeoff) -> str:
         f"{form(before['unfairness'])} to {form(after['unfairness'])}{unit} (interval: {likely})"
     )
     if scales.by_ratio:
-        name, moved = (
-            scales.ratio_name,
-            " to ".join(scales.ratio(x["ratio"]) for x in (before, after)),
-        )
+        name = scales.ratio_name
+        moved = " to ".join(scales.ratio(x["ratio"]) for x in (before, after))
     text = (
         f"On people whom the search never saw, the {name} among the groups large enough to measure "
         f"went from {moved}, and the {scales.loss_name} from {scales.loss(before['loss'])} to "
