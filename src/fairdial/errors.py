@@ -5,7 +5,8 @@ A message names an argument as `name=`; the command line shows that as `--name`.
 
 import difflib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,6 +21,17 @@ class InputError(FairdialError, ValueError):
 
 class ModelFileError(InputError):
     """A model file is damaged, too new, or holds types that were not trusted."""
+
+
+@contextmanager
+def as_input_error(message: Callable[[Exception], str]) -> Iterator[None]:
+    """Around a user's model: libraries raise errors of their own, which all come to the same."""
+    try:
+        yield
+    except (MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise InputError(message(error)) from error
 
 
 def quoted(value: Any) -> str:

@@ -38,6 +38,11 @@ def note(text: str, code: Code = "", groups: Sequence[Any] = ()) -> Note:
     return made
 
 
+def sentence(text: str) -> Note:
+    """The text of a `warning`, as an ordinary note."""
+    return Note(Note(text).sentence)
+
+
 def warning(text: str, code: Code = "") -> Note:
     """A note that is shown first, and prominently."""
     return note(_WARNING + text, code)

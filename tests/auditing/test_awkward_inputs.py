@@ -214,7 +214,8 @@ def test_row_order_index_and_integer_names_do_not_matter(people):
 def test_renamed_levels_keep_their_figures(people):
     renamed = run(people.assign(s=people["s"].map({"a": "z", "b": "y", "c": "x"})))
     np.testing.assert_allclose(renamed.by_group()[::-1], run(people).by_group())
-    assert_frame_equal(renamed.criteria, run(people).criteria)
+    restored = renamed.criteria.replace({"z": "a", "y": "b", "x": "c"})
+    assert_frame_equal(restored, run(people).criteria)
 
 
 @pytest.mark.parametrize(

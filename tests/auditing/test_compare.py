@@ -112,8 +112,8 @@ def test_a_gap_that_reverses_or_moves_to_another_pair_is_not_called_better():
     decided = {name: u < np.repeat(own, 1000) for name, own in rates.items()}
     for name, word in (
         ("reversed", "Reversed beyond chance"),
-        ("overshot", "(20.0 points to 30.0 points the other way)"),
-        ("moved", "and those with sensitive c (10.0 points to 40.0 points)"),
+        ("overshot", "(from 20.0 points to 30.0 points the other way)"),
+        ("moved", "sensitive c in the share selected (from 10.0 points to 40.0 points)"),
     ):
         text = " ".join(
             repr(

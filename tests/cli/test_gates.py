@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -29,6 +31,22 @@ def audit(fairdial):
 
 def column(ran, table, name):
     return [row[name] for row in ran.result[table]]
+
+
+@pytest.mark.parametrize(
+    ("hired", "gate", "status", "verdict"),
+    [
+        (600, "four_fifths", 0, "passed"),
+        (300, "four_fifths", 1, "FAILED"),
+        (300, "equal_opportunity", 2, "cannot be judged"),
+    ],
+)
+def test_the_page_says_how_a_gate_came_out(audit, hired, gate, status, verdict):
+    data = people(A=(600, 1000), B=(hired, 1000))
+    ran = audit(data, f"--prediction hired --favorable 1 --fail-on {gate} --html page.html")
+    text = re.sub("<[^>]+>|[:\\s]+", "", Path("page.html").read_text())
+    assert (ran.status, f"Gate{gate}{verdict.replace(' ', '')}" in text) == (status, True)
+    assert (f"The audit passes {gate}." in ran.err) == (status == 0)
 
 
 def test_those_without_an_outcome_still_applied(audit):
@@ -86,7 +104,8 @@ def test_selected_means_favoured(audit):
     assert at["selected"].tolist() == [1000, 700]
     assert result.by_group()["tpr"].tolist() == pytest.approx([0.9, 0.93])
     text = " ".join(str(result).split())
-    assert "7.0% of those with group B and 10% of those with group A scored under 0.5" in text
+    assert "7.0% of those with group B and 10% of those with group A were selected" in text
+    assert "(they scored under 0.5)" in text
     assert "93% of those with group B scored 0.5 or more" in text
     assert min(result.plot("scores").lines[0].get_ydata()) >= 0
 

@@ -150,7 +150,9 @@ def test_scores_without_a_threshold_give_scoring_rates(example):
 def test_a_tradeoff_shows_before_and_after(example, visit):
     page = visit(example("trade-off"))
     assert re.search(
-        r"Baseline: overall.*Chosen model: overall", page.inner_text(".lead"), re.DOTALL
+        r"selection rate went from 72.2% to .* race B, and from .* race C.\nNext:",
+        page.inner_text(".lead"),
+        re.DOTALL,
     )
     assert [
         row[0]

@@ -297,3 +297,12 @@ def test_a_criterion_on_the_unwanted_outcome_is_pointed_out(loans):
     options = {"criterion": "equal_opportunity", "favorable": "Yes", "limit": 0.5}
     assert 'was "No"' in fitted(fd.AdjustedClassifier, loans, positive="No", **options).notes_[0]
     assert "Warning" not in fitted(fd.AdjustedClassifier, loans, **options).notes_[0]
+
+
+def test_bins_are_the_groups_that_steer_and_that_are_audited(loans):
+    roles = {"sensitive": "age", "outcome": "repaid", "favorable": "Yes"}
+    result = fd.tradeoff(loans, **roles, bins=[40], min_ratio=0.9, methods="adjusted")
+    groups = ["under 40", "40 and over"]
+    assert result.settings["steering"] == {"age": groups}
+    assert result.after.impact["group"].tolist() == groups
+    assert result.held_out["ratio"].iloc[1] == pytest.approx(result.after.impact["ratio"].min())

@@ -103,7 +103,7 @@ def test_a_rate_or_a_criterion_is_one_declaration_and_its_wording(monkeypatch, l
     assert "omissions" in str(audit)
     assert fd.make_scorer("omission_parity", sensitive="race")(model, X, y) == pytest.approx(-gap)
     result = fd.tradeoff(loans, criterion="omission_parity", methods=["ridge", "adjusted"], **ROLES)
-    assert "Baseline: the false omission rate was" in str(result)
+    assert "The false omission rate went from" in str(result)
     assert any(note.startswith("Skipped adjusted") for note in result.notes)
 
 

@@ -24,7 +24,8 @@ _COLUMNS = {
     "metrics": "attribute group label metric value low high n",
     "disparities": "attribute group reference label metric difference difference_low "
     "difference_high ratio ratio_low ratio_high p_value",
-    "criteria": "attribute criterion gap low high ratio ratio_low ratio_high tolerance finding",
+    "criteria": "attribute criterion gap low high ratio ratio_low ratio_high tolerance finding "
+    "higher lower higher_n lower_n",
     "strata": "attribute given stratum group reference label value low high n difference "
     "difference_low difference_high disparity",
 }
@@ -119,6 +120,7 @@ def _analyse(prepared: Prepared, options: Options, named: dict[Any, Any]) -> Aud
                 **vars(judgement.gap),
                 tolerance=judgement.tolerance,
                 finding=judgement.finding,
+                **vars(judgement.pair),
                 gap_weighted=twin.judgements[name].gap.gap,
                 ratio_weighted=twin.judgements[name].gap.ratio,
             )

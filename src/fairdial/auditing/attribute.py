@@ -14,9 +14,10 @@ from fairdial.auditing.strata import LikeForLike
 from fairdial.auditing.tidy import Block, objects, with_limits
 from fairdial.errors import listing, plural, quoted
 from fairdial.fairness import correlation, measures
+from fairdial.fairness.calibration import Calibration
 from fairdial.fairness.conditional.method import TooManyGroupsError
 from fairdial.fairness.criteria import CRITERIA
-from fairdial.fairness.findings import Compared, Judgement, Lines, judge
+from fairdial.fairness.findings import Compared, Judgement, Lines, judge, widest_pair
 from fairdial.fairness.measures import Sums
 from fairdial.fairness.metrics import SIGNED
 from fairdial.fairness.views import View
@@ -237,6 +238,11 @@ class AttributeAudit:
             found[name] = judge(
                 figures, self._own[name], self._grouping, self._judged, deviation, lines
             )
+            if not criterion.conditional:
+                if criterion.of_probabilities:
+                    figures = [x.error for x in self._own[name] if isinstance(x, Calibration)]
+                pair = widest_pair(figures, self._judged, self._grouping.labels)
+                found[name] = replace(found[name], pair=pair)
         return found
 
 

@@ -97,8 +97,6 @@ def missing_notes(rows: Rows, missing: Array, text: str) -> list[str]:
             for g, n in zip(grouping.labels, counts, strict=True)
             if n >= 0.5
         ]
-        notes.append(
-            f"{text.format(plural(counts.sum(), 'row'))} "
-            f"By {quoted(grouping.name)}: {', '.join(each)}."
-        )
+        by_group = f" By {quoted(grouping.name)}: {', '.join(each)}." if grouping.size > 1 else ""
+        notes.append(text.format(plural(counts.sum(), "row")) + by_group)
     return notes

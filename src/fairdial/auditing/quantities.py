@@ -60,8 +60,7 @@ class Quantity:
             )
         every = np.arange(prepared.rows.n_rows)
         if metric not in RATES:
-            needs = ["outcome"] if (MEANS | SCORE_MEANS)[metric].needs_outcome else []
-            own, rows = view.having("score", *needs)
+            own, rows = view.for_mean(metric)
             return cls(metric, view, every[rows], own.values(metric)[0])
         for note in ordered_notes(prepared.notes):
             if note.code == "misplaced_threshold":
@@ -86,16 +85,16 @@ def _offered(view: View, multiclass: bool) -> list[str]:
     if view.regression:
         return [name for name, mean in MEANS.items() if known or not mean.needs_outcome]
     if multiclass:
-        return ["selection_rate"] * (view.favoured is not None) + ["error_rate"] * known
-    rates = [name for name in RATES if name in METRICS and (known or not RATES[name].needs_outcome)]
-    means = [
-        x
-        for x, mean in SCORE_MEANS.items()
-        if not mean.needs_outcome or (known and view.probabilities)
-    ]
-    return (rates if view.decision is not None else []) + (
-        sorted(means, key="mean_score".__ne__) if view.score is not None else []
-    )
+        possible = {"selection_rate": view.favoured is not None, "error_rate": known}
+        return [name for name, given in possible.items() if given]
+    found = []
+    if view.decision is not None:
+        found += [x for x in RATES if x in METRICS and (known or not RATES[x].needs_outcome)]
+    if view.score is not None:
+        found.append("mean_score")
+        if known and view.probabilities:
+            found += [name for name, mean in SCORE_MEANS.items() if mean.needs_outcome]
+    return found
 
 
 def _needs(metric: str) -> str:

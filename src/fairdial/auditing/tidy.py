@@ -10,17 +10,10 @@ import pandas as pd
 from fairdial.stats.arrays import Array
 from fairdial.stats.intervals import Bounded
 
-_LABELS: tuple[str, ...] = (
-    "attribute",
-    "group",
-    "reference",
-    "label",
-    "feature",
-    "level",
-    "given",
-    "stratum",
+_LABELS = (
+    *("attribute", "group", "reference", "label", "feature", "level", "given", "stratum"),
+    *("model", "against", "description", "higher", "lower"),
 )
-_LABELS += ("model", "against", "description")
 Block = dict[str, Any]
 """Rows of a table, as `TableBuilder.add` takes them."""
 

@@ -34,7 +34,7 @@ def audit(arguments: Arguments) -> None:
         from fairdial.results.gates import unjudged_segments
 
         result = run_audit(file, **arguments.left)
-    outputs.write_and_print(result)
+    outputs.write_and_print(result, {f"Gate {x}": _verdict(result, x, strict) for x in gates})
     failed = [gate + _where(places) for gate in gates if (places := result.failures(gate, strict))]
     for gate in gates:
         if labels := unjudged_segments(result, gate):
@@ -42,6 +42,16 @@ def audit(arguments: Arguments) -> None:
     if failed:
         say(f"The audit does not pass {', '.join(failed)}{' with strict=' if strict else ''}.")
         raise typer.Exit(1)
+    if gates:
+        say(f"The audit passes {', '.join(gates)}.")
+
+
+def _verdict(result: Any, gate: str, strict: bool) -> str:
+    try:
+        places = result.failures(gate, strict)
+    except InputError:  # the command ends with it, once the report is written
+        return "cannot be judged"
+    return f"FAILED{_where(places)}" if places else "passed"
 
 
 def _where(places: list[Any]) -> str:

@@ -23,6 +23,7 @@ def demo(arguments: Arguments) -> None:
             make_loans(_ROWS),
             sensitive="race",
             outcome="repaid",
+            favorable="Yes",
             criterion="demographic_parity",
             selection_rate=0.6,
             min_ratio=0.8,

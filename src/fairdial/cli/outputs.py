@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 from fairdial.cli.messages import say, with_options
 from fairdial.errors import InputError, quoted
+from fairdial.notes import note, ordered_notes
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,13 @@ class Outputs:
                 if _names_a_table(path.stem):
                     _refuse_input("tables", path, held)
 
-    def write_and_print(self, result: Any) -> None:
-        """Write the files, then print the result."""
+    def write_and_print(self, result: Any, facts: Mapping[str, str] | None = None) -> None:
+        """Write the files, then print the result. The page shows the `facts` under its title."""
         if self.html is not None:
-            result.to_html(
-                self.html,
-                title=self.title,
-                source=self.source,
-                exclusions=self.exclusions,
-                date=self.date,
-                show_small=self.show_small,
-            )
+            from fairdial.report.render.page import stated, to_html
+
+            own = {**(facts or {}), **stated(self.source, self.date, self.exclusions)}
+            to_html(_reworded(result), self.html, self.title, own, self.show_small)
         if self.tables is not None:
             from fairdial.report.tables import write_tables
 
@@ -97,7 +94,9 @@ def _reworded(result: Any) -> Any:
     own = vars(result)
     changes: dict[str, Any] = {}
     if "notes" in own:
-        changes["notes"] = [with_options(note) for note in own["notes"]]
+        changes["notes"] = [
+            note(with_options(x), x.code, x.groups) for x in ordered_notes(own["notes"])
+        ]
     if "reason" in own:
         changes["reason"] = with_options(own["reason"])
     return replace(result, **changes) if changes else result

@@ -16,7 +16,8 @@ from fairdial.errors import InputError
 @takes(
     "path outcome",
     f"{SENSITIVE} "
-    "test positive favorable task features categorical person weight unknown proxies methods "
+    "test positive favorable task features categorical person weight unknown bins proxies "
+    "methods "
     "estimator challengers trust criterion threshold selection_rate given loss limit min_ratio "
     "reference confidence strict max_cost min_group_size allow_sensitive cv random_state n_jobs "
     f"{READING} {REPORTING} show_small source date save",
@@ -34,6 +35,7 @@ def tradeoff(arguments: Arguments) -> None:
     arguments.parse(
         reference=partial(values.reference, sensitive=arguments.take_sensitive()),
         selection_rate=values.selection_rate,
+        bins=values.bins,
         challengers=partial(values.pairs, "challengers", form="NAME=MODEL_FILE"),
     )
     models = arguments.left.get("challengers", {}).values()

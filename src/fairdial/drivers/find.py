@@ -14,6 +14,7 @@ from fairdial.docstrings import documented
 from fairdial.drivers.models import Model, as_model, opened, own_columns
 from fairdial.drivers.walks import Explained, of_model, of_stand_in
 from fairdial.errors import InputError, check_whole, listing, quoted
+from fairdial.fairness.decisions import SIDES
 from fairdial.fairness.metrics import RATES, SCORE_MEANS, Task
 from fairdial.files.any_table import load_table
 from fairdial.notes import ordered_notes
@@ -166,9 +167,7 @@ def _outputs(
     """The class whose probability is explained, if one's is; and an audit's arguments for that."""
     positive, classes, found = arguments["positive"], model.classes, {}
     scored = arguments["threshold"] is not None or metric in (*SCORE_MEANS, "mean_prediction")
-    scored |= any(
-        x in ("high", "low") and x not in classes for x in as_list(arguments["favorable"])
-    )
+    scored |= any(x in SIDES and x not in classes for x in as_list(arguments["favorable"]))
     if classes and (len(classes) == 2 or positive is not None):
         if positive is None and not all_truths(classes):
             positive = classes[1]
@@ -178,7 +177,7 @@ def _outputs(
     if classes and scored:
         if positive is None:
             raise InputError("The model has more than two classes. Name one with positive=.")
-        if not known and not any(x in ("high", "low") for x in as_list(arguments["favorable"])):
+        if not known and not any(x in SIDES for x in as_list(arguments["favorable"])):
             # Without labels in any column, a class can only be favoured as a side of the scores.
             found |= _favoured_side(as_list(arguments["favorable"]), positive, classes)
         return positive, found | {"score": model.outputs(None, positive)}

@@ -2,15 +2,15 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from fairdial.errors import InputError, listing, plural
+from fairdial.errors import InputError, as_input_error, listing, plural
 from fairdial.model_files.saving import load_model
 from fairdial.remedies.common.base import Remedy
 from fairdial.remedies.user_estimator.prefit import adopt_columns, fitted_names, is_fitted, unfrozen
@@ -54,17 +54,13 @@ class Model(ABC):
             )
         return found.set_axis(frame.index).rename("the model's output")
 
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except (MemoryError, Warning):
-            raise
-        except Exception as error:
-            raise InputError(
-                f"The model failed on the columns {listing(self.features, 30)}: {error!r}. If it "
-                "takes others, name them with features=."
-            ) from error
+    def _blamed(self) -> AbstractContextManager[None]:
+        return as_input_error(
+            lambda error: (
+                f"The model failed on the columns {listing(self.features, 30)}: "
+                f"{error!r}. If it takes others, name them with features=."
+            )
+        )
 
     @abstractmethod
     def _predict(self, frame: pd.DataFrame, label: Any) -> Any: ...

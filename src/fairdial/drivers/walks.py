@@ -13,9 +13,9 @@ from fairdial.auditing.quantities import Quantity
 from fairdial.drivers.models import Model
 from fairdial.errors import InputError
 from fairdial.fairness.decisions import Rule
-from fairdial.fairness.metrics import MEANS, RATES, SCORE_MEANS
+from fairdial.fairness.metrics import ALL_MEANS, RATES
 from fairdial.learners.stand_in import StandIn
-from fairdial.notes import warning
+from fairdial.notes import sentence, warning
 from fairdial.runtime import progress
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
@@ -42,14 +42,14 @@ class Explained:
 def _value(quantity: Quantity, output: Array, outcome: Array | None) -> Array:
     """The metric's value in each row, from its score or its chance of a positive decision."""
     if not quantity.binary:
-        return (MEANS | SCORE_MEANS)[quantity.metric].of(output, outcome)
+        return ALL_MEANS[quantity.metric].of(output, outcome)
     hits = RATES[quantity.metric].flags()[0]
     cell = 0 if outcome is None else 2 * outcome.astype(np.intp)
     return hits[cell] * (1 - output) + hits[cell + 1] * output
 
 
 def _outcome(quantity: Quantity) -> Array | None:
-    needed = (RATES | MEANS | SCORE_MEANS)[quantity.metric].needs_outcome
+    needed = (RATES | ALL_MEANS)[quantity.metric].needs_outcome
     return 1.0 * np.asarray(quantity.view.outcome)[quantity.rows] if needed else None
 
 
@@ -61,15 +61,14 @@ def _walk(
     outcome: Array | None,
 ) -> tuple[Walk, list[Hashable]]:
     """With the outcome as one more column, unless it is the same for all; and that one's name."""
-    swapped = outcome is not None and np.ptp(outcome) > 0
 
     def of_rows(rows: list[Array]) -> Array:
         return value(rows[: len(codes)], None if outcome is None else outcome[rows[-1]])
 
-    every = [*codes, outcome] if swapped and outcome is not None else codes
-    return Walk(of_rows, quantity.values, every, weights.weight, weights.person), [OUTCOME] * bool(
-        swapped
-    )
+    if outcome is None or not np.ptp(outcome):
+        return Walk(of_rows, quantity.values, codes, weights.weight, weights.person), []
+    walk = Walk(of_rows, quantity.values, [*codes, outcome], weights.weight, weights.person)
+    return walk, [OUTCOME]
 
 
 def of_model(
@@ -81,9 +80,8 @@ def of_model(
     outcome = _outcome(quantity)
     wrong_class = prepared.rows.whole is not None and quantity.metric == "error_rate"
     if wrong_class:
-        outcome = np.argmax([np.asarray(view.outcome) for view in prepared.rows.views], axis=0)[
-            quantity.rows
-        ]
+        by_class = [np.asarray(view.outcome) for view in prepared.rows.views]
+        outcome = np.argmax(by_class, axis=0)[quantity.rows]
 
     def value(own: list[Array], actual: Array | None) -> Array:
         outputs = model.outputs([rows[each] for each in own], label)
@@ -181,9 +179,9 @@ def of_stand_in(
 
 def _fidelity_note(fidelity: float) -> str:
     text = (
-        f"he shares are those of a stand-in model, which explains {np.fmax(fidelity, 0):.0%} of "
+        f"the shares are those of a stand-in model, which explains {np.fmax(fidelity, 0):.0%} of "
         "the variation in the output. Their intervals leave out how it differs from the real one"
     )
     if fidelity >= _FAITHFUL:
-        return f"T{text}."
-    return warning(f"t{text}. Add the columns that the real model uses, or give that model.")
+        return sentence(f"{text}.")
+    return warning(f"{text}. Add the columns that the real model uses, or give that model.")

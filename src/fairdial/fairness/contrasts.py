@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,21 +45,31 @@ class Contrasts:
         cls, parts: Iterable[tuple[int, Figures]], attributes: Sequence[Grouping]
     ) -> "Contrasts":
         """From figures, each with its attribute's position."""
-        codes, start = np.zeros(0, int), 0
-        found = [(np.zeros(0), np.zeros(0), codes, codes, codes > 0, np.zeros((2, 0), int))]
-        blocks = []
-        for position, (value, variance, group, pairs, correlation) in parts:
-            named, owner = attributes[position].reference, np.full(len(value), position)
-            reference = np.full(len(value), True) if named is None else group == named
-            found.append((value, variance, group, owner, reference, pairs + start))
-            blocks += (
-                [] if correlation is None else [(slice(start, start + len(value)), correlation)]
-            )
-            start += len(value)
-        whole = np.eye(start) if blocks else None
-        for place, correlation in blocks:
-            whole[place, place] = correlation  # type: ignore[index]
-        return cls(*map(np.hstack, zip(*found, strict=True)), correlation=whole)  # type: ignore[arg-type,misc]
+        parts = list(parts)
+        found, sizes = [x for _, x in parts], [len(x.value) for _, x in parts]
+        starts = np.cumsum([0, *sizes])
+        group = np.concatenate([np.zeros(0, int), *(x.group for x in found)])
+        owner = np.repeat(np.array([position for position, _ in parts], int), sizes)
+        reference = np.full(len(group), True)
+        for position, attribute in enumerate(attributes):
+            if attribute.reference is not None:
+                reference &= (owner != position) | (group == attribute.reference)
+        pairs = (x.pairs + start for x, start in zip(found, starts, strict=False))
+        correlation = None
+        if any(x.correlation is not None for x in found):
+            correlation = np.eye(len(group))
+            for x, (start, stop) in zip(found, pairwise(starts), strict=True):
+                if x.correlation is not None:
+                    correlation[start:stop, start:stop] = x.correlation
+        return cls(
+            np.concatenate([[], *(x.value for x in found)]),
+            np.concatenate([[], *(x.variance for x in found)]),
+            group,
+            owner,
+            reference,
+            np.hstack([np.zeros((2, 0), int), *pairs]),
+            correlation,
+        )
 
     def variance_of(self, high: Array, low: Array, factor: Array | float = 1.0) -> Array:
         """That of factor·figures[high] − figures[low]."""

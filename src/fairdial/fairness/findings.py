@@ -52,6 +52,32 @@ class _Plain:
 
 
 @dataclass(frozen=True)
+class Pair:
+    """The two groups that set a gap, and the rows behind their figures."""
+
+    higher: Any
+    lower: Any
+    higher_n: float
+    lower_n: float
+
+
+_NO_PAIR = Pair(None, None, np.nan, np.nan)
+
+
+def widest_pair(figures: list[Estimate], groups: Array, labels: list[Any]) -> Pair:
+    """Of the `groups` with equal figures, the largest. None is named unless two differ."""
+    found, widest = _NO_PAIR, 0.0
+    for figure in figures:
+        defined = groups[~np.isnan(figure.value[groups])]
+        by_size = defined[np.argsort(-figure.n[defined], kind="stable")]
+        values = np.round(figure.value[by_size], 12)
+        if len(values) and (gap := float(np.ptp(values))) > widest + 1e-12:
+            high, low = by_size[[values.argmax(), values.argmin()]]
+            found, widest = Pair(labels[high], labels[low], *np.rint(figure.n[[high, low]])), gap
+    return found
+
+
+@dataclass(frozen=True)
 class Judgement:
     gap: Gap
     tolerance: float
@@ -64,6 +90,7 @@ class Judgement:
     reasons: list[str] = field(default_factory=list)
     """For a finding that the gap and its interval do not give."""
     strata: list[StratumGap] = field(default_factory=list)
+    pair: Pair = _NO_PAIR
 
 
 def judge(

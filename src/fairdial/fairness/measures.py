@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fairdial.fairness.calibration import Calibration
-from fairdial.fairness.metrics import CELLS, JACCARD, MEANS, RATES, SCORE_MEANS, Rate, f1
+from fairdial.fairness.metrics import ALL_MEANS, CELLS, JACCARD, MEANS, RATES, SCORE_MEANS, Rate, f1
 from fairdial.fairness.views import Kept, View
 from fairdial.runtime.threads import jobs_for, map_threads
 from fairdial.stats import design, estimates
@@ -43,11 +43,10 @@ class Sums:
         """`means` may name the only ones that will be read."""
         known, parts, averaged = view.outcome is not None, {}, {}
         offered = MEANS if view.regression else SCORE_MEANS if view.score is not None else {}
+        has_errors = known and (view.regression or view.probabilities)
         for name in offered if means is None else offered.keys() & means:
-            if not offered[name].needs_outcome:
-                averaged[name] = view.having("score")
-            elif known and (view.regression or view.probabilities):
-                averaged[name] = view.having("outcome", "score")
+            if has_errors or not offered[name].needs_outcome:
+                averaged[name] = view.for_mean(name)
         if not view.regression:
             if known:
                 parts["base_rate"] = view.having("outcome")
@@ -98,7 +97,7 @@ class Sums:
     def estimate(self, metric: str) -> Estimate:
         """One rate or mean of each group."""
         if metric in self.moments:
-            skewed = (MEANS | SCORE_MEANS)[metric].squared
+            skewed = ALL_MEANS[metric].squared
             plain = estimates.mean(self.moments[metric], self.confidence, skewed)
             return self._allowing(plain, metric, SUM, WEIGHT)
         return self._rate(RATES[metric], self._cells_of(RATES[metric]))
@@ -107,8 +106,7 @@ class Sums:
         """The whole sample's, of what a mean is the mean of."""
         if not self.estimated:
             return self.moments[metric].deviation
-        needs = ["outcome"] if (MEANS | SCORE_MEANS)[metric].needs_outcome else []
-        view = self.view.having(*needs, "score")[0]
+        view = self.view.for_mean(metric)[0]
         values = view.values(metric)[0]
         return Grouping.everyone(len(values)).moments(values, view.weights, None).deviation
 

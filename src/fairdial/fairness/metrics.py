@@ -114,6 +114,7 @@ SCORE_MEANS = {
     "calibration_error": Mean(lambda score, outcome: outcome - score),
 }
 """Those of a classifier's scores. The ones that need an outcome need probabilities."""
+ALL_MEANS = MEANS | SCORE_MEANS
 BRIER = SCORE_MEANS["brier"]
 
 SIGNED = ("mean_error", "mcc", "smd", "calibration_error")

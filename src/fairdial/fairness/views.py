@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairdial.fairness.metrics import MEANS, SCORE_MEANS
+from fairdial.fairness.metrics import ALL_MEANS
 from fairdial.stats.arrays import Array
 from fairdial.stats.estimates import Moments
 from fairdial.stats.groups import Grouping
@@ -16,7 +16,7 @@ from fairdial.stats.totals import Totals
 from fairdial.stats.weights import Weights
 
 Kept = Array | slice
-"""Some of the rows."""
+"""The positions of some rows, or `slice(None)` for all."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,12 @@ class View:
             self._parts[key] = self.take(rows, self.weights.take(rows)), rows
         return self._parts[key]
 
+    def for_mean(self, metric: str) -> tuple["View", Kept]:
+        """`having` what this mean needs."""
+        if ALL_MEANS[metric].needs_outcome:
+            return self.having("outcome", "score")
+        return self.having("score")
+
     @cached_property
     def _parts(self) -> dict[tuple[str, ...], tuple["View", Array]]:
         return {}
@@ -108,7 +114,7 @@ class View:
             return self.aggregated[metric]
         if metric == "selection_rate":
             return np.asarray(self.decision, float), None
-        return (MEANS | SCORE_MEANS)[metric].of(self.score, self.outcome), None
+        return ALL_MEANS[metric].of(self.score, self.outcome), None
 
     def moments(self, metric: str, grouping: Grouping) -> tuple[Moments, Totals | None]:
         """The sums behind a mean, and its totals."""

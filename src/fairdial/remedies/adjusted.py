@@ -171,7 +171,7 @@ METHOD = _Method(
         "gradient boosting",
         "not adjusted",
         tuned=True,
-        does="moves each score up or down, by the person's likely group",
+        does="is trained to guess each person's group, and moves their score up or down by that",
     ),
     AdjustedClassifier,
     AdjustedRegressor,

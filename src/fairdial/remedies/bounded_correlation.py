@@ -134,7 +134,8 @@ METHOD = _Method(
     MethodLabel(
         "bounded correlation",
         "unfairness",
-        does="is a linear model whose predictions may go with the group only so far",
+        does="is a linear model, trained with the groups known so that its predictions go with "
+        "them only so far",
     ),
     BoundedCorrelationClassifier,
     BoundedCorrelationRegressor,

@@ -218,7 +218,8 @@ METHOD = _Method(
         "gradient boosting",
         "not retrained",
         tuned=True,
-        does="is fitted again, with more weight on the people whose decisions narrow the gap",
+        does="is trained again with each person's group known, which gives more weight to the "
+        "people whose decisions narrow the gap",
     ),
     RetrainedClassifier,
     RetrainedRegressor,

@@ -227,6 +227,8 @@ class Vocabulary:
         elif threshold is not None and not isinstance(positive, str):
             predicted = f"scored {cut(settings, threshold, selected=False)}"
             selected = f"scored {cut(settings, threshold)}"
+            if settings["favorable"] is not None:
+                selected = f"were selected (they {selected})"
         elif positive is None or settings["selected"] is not None:
             predicted = "were selected"
             selected = "were not selected" if means == "negative" else predicted

@@ -37,7 +37,9 @@ class Audit(Result):
     disparities : DataFrame
         attribute, group, reference, metric, difference, ratio, their _low and _high, p_value.
     criteria : DataFrame
-        attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, tolerance, finding.
+        attribute, criterion, gap, low, high, ratio, ratio_low, ratio_high, tolerance, finding;
+        higher and lower (the groups that set the gap, unless it is a conditional one), and
+        higher_n and lower_n (the rows behind their figures).
     impact : DataFrame
         attribute, group, count, selected, rate, ratio, their _low and _high, below_four_fifths,
         excluded, z, p_value; and reference, reference_ratio, below_min_ratio, reference_p_value,

@@ -103,11 +103,9 @@ class Result:
         str
             The page.
         """
-        from fairdial.report.render.page import to_html
+        from fairdial.report.render.page import stated, to_html
 
-        facts = {"Source of the data": source, "Date of the audit": date}
-        facts["Reason for exclusions"] = exclusions
-        return to_html(self, path, title, facts, show_small)
+        return to_html(self, path, title, stated(source, date, exclusions), show_small)
 
     def __repr__(self) -> str:
         from fairdial.report.render.terminal import to_text

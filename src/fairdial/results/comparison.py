@@ -21,7 +21,8 @@ class Comparison(Result):
     Attributes
     ----------
     differences : DataFrame
-        model, attribute, group, against, metric, before, after, difference, low, high. The
+        model, attribute, group, against, metric, before, after, difference, low, high, and verdict
+        ("better", "worse", "reversed" or None; it allows for there being several measures). The
         attribute and group "(everyone)" hold the overall figures. The metrics "gained" and "lost"
         count the people whom only this model, or only the first, selects. A metric that is a
         criterion's name is the gap of `group` over `against`, the two groups that are furthest

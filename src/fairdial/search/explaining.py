@@ -49,7 +49,8 @@ def reason(
     if not limit:
         return f"The reduction available at no measurable cost in {loss}: {change}."
     unknown = any(grouping.size > grouping.n_known for grouping in validation.training.groupings)
-    how = " among the named groups" * unknown + ", with a margin" * (limit.z > 0)
+    how = " among the named groups" if unknown else ""
+    how += ", with a margin" if limit.z > 0 else ""
     if (best := tried.meeting(limit, max_cost)[0]) is chosen:
         return f"The lowest {loss} that meets the {limit}{how}: {change}."
     merit = "is your own model"
@@ -96,11 +97,12 @@ def _refusal(validation: Validation, tried: CandidateSet, max_cost: float | None
     if limit.ratio is not None and (limit.gap is None or nearest.supported <= limit.gap):
         reach, loosen = f"a ratio of {rounded_down(nearest.supported_ratio):g}", "Lower min_ratio="
     small = code >= 0 and attribute.sizes()[code] < _SMALL * validation.min_group_size
+    margin = " with a margin for chance" if limit.z > 0 else ""
+    leave_out = ", leave so small a group out with min_group_size=" if small else ""
     return (
-        f"no useful model that was tried meets the {limit}"
-        f"{' with a margin for chance' * (limit.z > 0)}. The nearest supports {reach}, set by "
-        f"{who}, at a cost of {tried.cost(nearest):.0%}. {loosen}, try other methods="
-        f"{', leave so small a group out with min_group_size=' * bool(small)}, or give more rows."
+        f"no useful model that was tried meets the {limit}{margin}. The nearest supports {reach}, "
+        f"set by {who}, at a cost of {tried.cost(nearest):.0%}. {loosen}, try other methods="
+        f"{leave_out}, or give more rows."
     )
 
 

@@ -20,6 +20,7 @@ from fairdial.runtime import progress
 from fairdial.search.levers import driving_columns
 from fairdial.search.selection import CandidateSet
 from fairdial.stats.arrays import quantiles
+from fairdial.stats.columns import require_finite
 
 SCREENING_ROWS = 30_000
 """With over twice as many search rows, candidates are first screened on this many."""
@@ -108,14 +109,15 @@ class Exploration:
         if validation.estimator is not None:
             methods = [OWN_ESTIMATOR]
         methods = [x for x in methods if x.plain_settings(validation) is not None] or [ridge.METHOD]
-        distinct = {x.label.plain_name or x.name: x for x in reversed(methods)}.values()
-        return [(x, x.plain_settings(validation) or {}) for x in methods if x in distinct]
+        sharing = [x for x in methods if x.shares_fits]
+        return [(x, x.plain_settings(validation) or {}) for x in methods if x not in sharing[1:]]
 
     def _start(self, validation: Validation, plain: list[tuple[Method, Settings]]) -> CandidateSet:
         """With the best of these as the baseline, whose share selected the others then keep."""
-        best = int(np.argmin([method.measure(validation, [x])[0].loss for method, x in plain]))
-        method, settings = plain[best]
-        validation.settle(*method.scores(validation, [settings]))
+        scores = [require_finite(method.scores(validation, [x])[0]) for method, x in plain]
+        losses = [validation.losses(each, validation.loss) for each in scores]
+        best = int(np.argmin(np.average(losses, 1, validation.unfairness.target.weight)))
+        validation.settle(scores[best])
         found = [method.measure(validation, [settings])[0] for method, settings in plain]
         unconstrained = []
         if not self.named and is_monotone(validation.estimator):

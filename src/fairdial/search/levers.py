@@ -59,9 +59,8 @@ def _widest(
     """
     codes = attribute.codes
     if attribute.estimated:
-        codes = (probabilities_of(attribute).cumsum(axis=1) < rng.random((len(codes), 1))).sum(
-            axis=1
-        )
+        passed = probabilities_of(attribute).cumsum(axis=1) < rng.random((len(codes), 1))
+        codes = passed.sum(axis=1)
     outcomes = unfairness.criterion.outcomes if target.n_classes == 2 else [None]
     gaps = []
     for output, outcome in product(range(scores.shape[1]), outcomes):

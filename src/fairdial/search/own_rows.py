@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairdial.errors import InputError, listing
-from fairdial.notes import Note, ordered_notes, warning
+from fairdial.notes import Note, ordered_notes, sentence, warning
 from fairdial.remedies.common.training import Training
 from fairdial.search.parts import Part, Roles, read_part
 from fairdial.stats.columns import Columns
@@ -65,8 +65,8 @@ def read_test(
 
 
 def _of_test(note: Note) -> str:
-    text = f"n the test table: {note.body}"
-    return warning(f"i{text}") if note.level == "warning" else f"I{text}"
+    text = f"in the test table: {note.body}"
+    return warning(text) if note.level == "warning" else sentence(text)
 
 
 def _respelt(outcome: pd.Series, classes: list[Any]) -> pd.Series:

@@ -33,6 +33,7 @@ class Roles:
     person: Any
     weight: Any
     unknown: Any
+    bins: Any = None
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ def read_part(
         return (series if every else series.take(rows)).reset_index(drop=True)
 
     used = feature_names(table, roles.features, taken)
-    groupings = [x.take(rows) for x in as_groupings(attributes, unknown=roles.unknown)]
+    groupings = [
+        x.take(rows) for x in as_groupings(attributes, bins=roles.bins, unknown=roles.unknown)
+    ]
     people = select_features(
         *learn_features(table, used, declared, None if every else rows),
         declared=declared,

@@ -90,7 +90,7 @@ def _verdict(
 
 def _fault(candidate: Candidate, limit: Limit) -> str | None:
     if candidate.objection:
-        return "its gap proves nothing"
+        return "its gap cannot be trusted"
     if not limit or candidate.meets(limit):
         return None
     within = limit.status(candidate.contrasts) in ("met", "confirmed")

@@ -41,7 +41,8 @@ def split(table: Table, test: Table | None, roles: Roles, task: str | None, seed
     # Numbers that are few are groups for every method, fair ridge included.
     attributes = Attributes.of(table, roles.sensitive)
     coded = [s.name for s in attributes.plain if kind_of(s) != "category" and not is_continuous(s)]
-    declared = list(dict.fromkeys([*declared, *coded]))
+    if roles.bins is None:
+        declared = list(dict.fromkeys([*declared, *coded]))
     whole, people = read_part(table, roles, declared, classes, notes)
     if len(whole.outcome) < FEWEST_ROWS:
         raise InputError(

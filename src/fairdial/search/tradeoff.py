@@ -37,7 +37,7 @@ from fairdial.search.held_out import HeldOut, check_reference, hold_out
 from fairdial.search.own_estimator import fitted_notes, read_challengers
 from fairdial.search.parts import Roles
 from fairdial.search.splitting import Split, split
-from fairdial.tables.groups import as_confounders
+from fairdial.tables.groups import Bins, as_confounders
 from fairdial.tables.labels import all_truths, positive_label
 from fairdial.tables.table import Table, as_list
 
@@ -58,6 +58,7 @@ def tradeoff(
     person: Any = None,
     weight: Any = None,
     unknown: Any = None,
+    bins: Bins | Mapping[Any, Bins] | None = None,
     proxies: Any = None,
     methods: MethodName | Sequence[MethodName] | None = None,
     estimator: Any = None,
@@ -138,7 +139,7 @@ def tradeoff(
     max_cost = None if max_cost is None else check_number("max_cost", max_cost, 0, 1)
     asked = list(dict.fromkeys(check_choice("methods", name, METHODS) for name in as_list(methods)))
     table, rivals = Table(data), read_challengers(challengers)
-    roles = Roles(sensitive, outcome, features, categorical, given, person, weight, unknown)
+    roles = Roles(sensitive, outcome, features, categorical, given, person, weight, unknown, bins)
     rows = split(table, None if test is None else Table(test, "test"), roles, task, seed)
     training, search, notes = rows.training, rows.search, list[str]()
     steered_by = criterion_for(criterion, bounds, bool(training.classes))
@@ -164,9 +165,17 @@ def tradeoff(
     if len(attributes) > 1:
         notes.append("Each attribute steers by itself; their intersection is only audited.")
     confounders = as_confounders(search.given, None, notes) if search.given else None
-    options = estimator, min_group_size, check_whole("cv", cv, 2), seed, n_jobs
     validation = Validation(
-        training, standard, attributes, *options, _loss(training, steered_by, loss), confounders
+        training,
+        standard,
+        attributes,
+        estimator=estimator,
+        min_group_size=min_group_size,
+        cv=check_whole("cv", cv, 2),
+        seed=seed,
+        n_jobs=n_jobs,
+        loss=_loss(training, steered_by, loss),
+        given=confounders,
     )
     notes += fitted_notes(validation, rivals, allow_sensitive)
 

@@ -1,6 +1,6 @@
 """The groups of an attribute, and the sums by group that every rate and mean is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -133,6 +133,15 @@ class Grouping:
         keys = self.codes * np.intp(n_cells)
         keys += cell
         return keys
+
+
+def equal_rows(columns: Iterable[Array | pd.Series]) -> Array:
+    """A code for each combination of values, in order of appearance. A blank is a value too."""
+    codes: Array = np.zeros((), np.intp)
+    for column in columns:
+        own, found = pd.factorize(column, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(found) + own)[0]
+    return codes
 
 
 def combine(parts: Sequence[Grouping]) -> tuple[Array, Array]:

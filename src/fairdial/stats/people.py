@@ -20,6 +20,10 @@ def count_people(codes: Array, size: int, target: Target) -> Array:
     return sum_by(codes, size, target.weight if target.counted else None)
 
 
+def n_people(person: Array | None, n_rows: int) -> int:
+    return n_rows if person is None else len(pd.unique(person))
+
+
 def people_by_code(person: Array, codes: Array, size: int) -> Array:
     return sum_by(pd.unique(person * size + codes) % size, size)
 

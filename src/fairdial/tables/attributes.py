@@ -10,6 +10,9 @@ from fairdial.errors import InputError, quoted
 from fairdial.tables.probabilities import GroupProbabilities
 from fairdial.tables.table import Table, as_list, is_name
 
+_MOST_ATTRIBUTES = 100
+"""A longer list holds one attribute's values, and is not searched."""
+
 
 @dataclass(frozen=True)
 class Attributes:
@@ -93,7 +96,7 @@ def _with_probabilities(sensitive: Any) -> list[Any]:
     """The attributes as a list if any is given as probabilities, and otherwise none."""
     if isinstance(sensitive, GroupProbabilities):
         return [sensitive]
-    few = isinstance(sensitive, list | tuple) and len(sensitive) < 100
+    few = isinstance(sensitive, list | tuple) and len(sensitive) <= _MOST_ATTRIBUTES
     return (
         list(sensitive) if few and any(isinstance(x, GroupProbabilities) for x in sensitive) else []
     )

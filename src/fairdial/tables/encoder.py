@@ -96,7 +96,7 @@ def learn_features(
         )
         features.append(feature)
         arrays.append(array)
-    n_rows = table.n_rows or 0 if rows is None else len(rows)
+    n_rows = (table.n_rows or 0) if rows is None else len(rows)
     return features, Columns(arrays, [len(feature.levels) for feature in features], n_rows)
 
 

@@ -59,7 +59,8 @@ def realigned(grouping: Grouping, other: Grouping) -> Grouping:
     known = list(
         dict.fromkeys([*grouping.labels[: grouping.n_known], *other.labels[: other.n_known]])
     )
-    labels = known + [MISSING] * any(x.size > x.n_known for x in (grouping, other))
+    unknown = any(x.size > x.n_known for x in (grouping, other))
+    labels = [*known, MISSING] if unknown else known
     probabilities = np.zeros((len(other.codes), len(labels)))
     probabilities[:, list(map(labels.index, other.labels))] = probabilities_of(other)
     return from_probabilities(replace(grouping, labels=labels, n_known=len(known)), probabilities)

@@ -11,7 +11,7 @@ from fairdial.notes import warning
 from fairdial.stats.arrays import Array, divide, run_starts, sum_by
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.groups import MISSING
-from fairdial.stats.people import crossed
+from fairdial.stats.people import crossed, n_people
 from fairdial.tables.encoder import Feature
 from fairdial.tables.values import FEW_VALUES
 
@@ -106,7 +106,7 @@ def find_leaks(features: Sequence[Feature], columns: Columns, target: Target) ->
         rows = np.concatenate([own[:: 2 * len(own) // _LEAK_ROWS + 1] for own in each])
     sample = target.take(rows)
     actual = sample.matrix() - sample.matrix().mean(axis=0)
-    people = len(rows) if sample.person is None else len(pd.unique(sample.person))
+    people = n_people(sample.person, len(rows))
     least, n_ranges = 0.8 if target.n_classes else 0.95, int(np.clip(people // 4, 16, 64))
     return [
         feature.name

@@ -41,9 +41,8 @@ def merge(texts: list[str], counts: Array, name: str, notes: list[str]) -> list[
 def merged(labels: Labels, weight: Array | None, name: Any, notes: list[str]) -> Labels:
     """A frame's labels as a file's would be read."""
     levels = labels.levels
-    if not all(isinstance(x, str) for x in levels) or len({*map(spelling_key, levels)}) == len(
-        levels
-    ):
+    texts_only = all(isinstance(x, str) for x in levels)
+    if not texts_only or len({*map(spelling_key, levels)}) == len(levels):
         return labels
     counts = sum_by(labels.codes + 1, len(levels) + 1, weight)[1:]
     texts = [level.strip() for level in levels]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairdial.stats.arrays import Array, sample_rows, sum_by
+from fairdial.stats.groups import equal_rows
 from fairdial.tables.screening import FEWEST_SCREENED
 
 _MOST_TWINS, _PROBES = 50, 256
@@ -20,25 +21,18 @@ def find_twins(arrays: list[Array], outcome: Array | pd.Series | None) -> Array 
     n = len(arrays[0]) if arrays else 0
     if n < FEWEST_SCREENED or not _probes_recur(arrays):
         return None
-    codes = np.zeros(n, np.intp)
-    for array in arrays:
-        codes = _refined(codes, array)
+    codes = equal_rows(arrays)
     sizes = np.bincount(codes)
     share = sizes[sizes > 1].sum() / n
     if share <= (0.5 if outcome is None else _LEAST_SHARE) or n > _MOST_TWINS * len(sizes):
         return None
     if outcome is not None:
         # Different people who happen to look alike have different outcomes.
-        differing = (_refined(codes, outcome).max() + 1 - len(sizes)) / (sizes > 1).sum()
+        differing = (equal_rows([codes, outcome]).max() + 1 - len(sizes)) / (sizes > 1).sum()
         if differing > (0.1 if share > 0.5 else 0.1 * (1 - _agreement(outcome))):
             return None
     # The fewer the twins, the less likely chance has to make one.
     return codes if is_rich(arrays, len(sizes) / min(2 * share, 1)) else None
-
-
-def _refined(codes: Array, array: Array | pd.Series) -> Array:
-    own, found = pd.factorize(array, use_na_sentinel=False)
-    return pd.factorize(codes * len(found) + own)[0]
 
 
 def _probes_recur(arrays: list[Array]) -> bool:

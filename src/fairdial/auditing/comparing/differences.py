@@ -14,6 +14,7 @@ from fairdial.auditing.prepare import Prepared
 from fairdial.auditing.rows import Rows
 from fairdial.auditing.tidy import Block, TableBuilder, objects
 from fairdial.fairness.criteria import CRITERIA
+from fairdial.fairness.verdicts import verdicts
 from fairdial.fairness.views import View
 from fairdial.stats.arrays import Array
 from fairdial.stats.gaps import widening
@@ -55,7 +56,10 @@ def differences(prepared: Mapping[Any, Prepared], options: Options) -> pd.DataFr
                 own = beside(block, other) if estimated else block
                 own |= {"low": own["difference_low"], "high": own["difference_high"]}
                 table.add(model=name, attribute=grouping.name, **own)
-    return table.frame()
+    frame, sensitive = table.frame(), next(iter(prepared.values())).settings["sensitive"]
+    by_model = (frame[frame["model"].isin([name])] for name, _ in others)
+    judged = [x for own in by_model for x in verdicts(own, sensitive, options.confidence)]
+    return frame.assign(verdict=pd.Series(judged, dtype=object))
 
 
 class _Differences:

@@ -8,7 +8,7 @@ import numpy as np
 from fairdial.fairness import measures
 from fairdial.fairness.correlation import centred_ranks, numeric_correlation
 from fairdial.fairness.measures import Sums
-from fairdial.fairness.metrics import JACCARD, MEANS, RATES, SCORE_MEANS
+from fairdial.fairness.metrics import ALL_MEANS, JACCARD, RATES
 from fairdial.fairness.views import Kept, View
 from fairdial.stats import intervals
 from fairdial.stats.arrays import Array, divide
@@ -92,15 +92,14 @@ class Paired:
         """Values whose mean in each group varies as the metric does."""
         view, rows = _having(self._views[model], metric)
         grouping, found = self._grouping.take(rows), self._estimates[model][metric]
-        if metric in MEANS or metric in SCORE_MEANS:
+        if metric in ALL_MEANS:
             return view.values(metric)[0]
         if metric == "auc":
             return auc_influence(
                 view.ranked, np.asarray(view.outcome), grouping.codes, grouping.size
             )
-        cells = self._sums[model].cells[
-            "selection_rate" if metric == "selection_rate" else "confusion"
-        ][1]
+        part = "selection_rate" if metric == "selection_rate" else "confusion"
+        cells = self._sums[model].cells[part][1]
         if metric == "mcc":
             return phi_influence(cells, found.value)[grouping.codes, view.cell]
         hits, among = (JACCARD if metric == "f1" else RATES[metric]).flags()
@@ -146,5 +145,4 @@ def _having(view: View, metric: str) -> tuple[View, Kept]:
     """Every row has each model's output, so only an outcome can be lacking."""
     if metric == "selection_rate":
         return view.selection
-    definition = (MEANS | SCORE_MEANS).get(metric)
-    return view.having(*(["outcome"] if definition is None or definition.needs_outcome else []))
+    return view.for_mean(metric) if metric in ALL_MEANS else view.having("outcome")

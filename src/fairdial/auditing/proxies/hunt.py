@@ -192,9 +192,8 @@ def hunt(
 
 
 def _rank(*arguments: Any) -> Ranking:
-    from fairdial.auditing.proxies.ranking import (
-        rank_columns,  # it loads numba, which tau does not need
-    )
+    """Imported late, as it loads numba, which tau does not need."""
+    from fairdial.auditing.proxies.ranking import rank_columns
 
     return rank_columns(*arguments)
 

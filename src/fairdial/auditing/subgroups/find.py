@@ -23,7 +23,7 @@ from fairdial.notes import ordered_notes
 from fairdial.results.subgroups import Subgroups
 from fairdial.runtime import progress
 from fairdial.stats.arrays import Array
-from fairdial.stats.people import FEWEST_PEOPLE, clustered
+from fairdial.stats.people import FEWEST_PEOPLE, clustered, n_people
 from fairdial.stats.significance import holm
 from fairdial.stats.weights import Weights, effective_size
 
@@ -110,7 +110,7 @@ def find_subgroups(
     if not table.names:
         raise InputError("data= is needed: a table with the columns that describe people.")
     reading = {"task": task, "positive": positive, "favorable": favorable, "threshold": threshold}
-    everyone = pd.Series(np.zeros(table.n_rows or 0, np.int8), name="everyone").to_numpy()
+    everyone = np.zeros(table.n_rows or 0, np.int8)
     options = Options(
         sensitive=everyone, direction=direction, confidence=confidence, **columns, **reading
     )
@@ -160,13 +160,12 @@ def find_subgroups(
     settings |= {"searched_rows": len(searched), "confirming_rows": len(unseen)}
     overall = float(np.average(quantity.values, weights=weights.weight))
     reach = _reach(quantity.values[searched], weights.take(searched), least)
-    own_notes = [note.partition(' By "sensitive": ')[0] for note in quantity.notes(prepared)]
     return Subgroups(
         table_found.frame(),
         overall,
         reach,
         settings,
-        ordered_notes([*notes, *own_notes]),
+        ordered_notes([*notes, *quantity.notes(prepared)]),
         conditions,
     )
 
@@ -200,16 +199,16 @@ def _halves(
 ) -> tuple[Array, Array]:
     """The rows to search and those to confirm on, with each person's rows on one side."""
     person = np.arange(len(values)) if weights.person is None else pd.factorize(weights.person)[0]
-    if (n_people := int(person.max(initial=-1)) + 1) < 4 * least:
+    if (people := int(person.max(initial=-1)) + 1) < 4 * least:
         raise InputError(
-            f"The metric is about {n_people:,} people, and two halves that each hold a subgroup "
+            f"The metric is about {people:,} people, and two halves that each hold a subgroup "
             f"and the rest need {4 * least:,}. Lower min_group_size=, or give more rows."
         )
     most = int(np.clip(_SEARCHED_CELLS // n_columns, _FEWEST_SEARCHED, _SEARCHED_ROWS))
     rng = np.random.default_rng(seed)
-    n_searched = max(int(n_people * min(0.5, most / len(values))), 2 * least)
-    searched = np.zeros(n_people, bool)
-    searched[rng.choice(n_people, n_searched, replace=False)] = True
+    n_searched = max(int(people * min(0.5, most / len(values))), 2 * least)
+    searched = np.zeros(people, bool)
+    searched[rng.choice(people, n_searched, replace=False)] = True
     return np.flatnonzero(searched[person]), np.flatnonzero(~searched[person])
 
 
@@ -219,7 +218,7 @@ def _search(
     """Candidates with their signs. Each one's rows are then removed, or it would hide the next."""
     own = clustered(weights.weight, weights.person, [values])
     weight, squares = (np.ones(len(values)) if x is None else x for x in (own.weight, own.squares))
-    people = len(values) if weights.person is None else len(pd.unique(weights.person))
+    people = n_people(weights.person, len(values))
     fewest, rows = least * len(values) / people, np.arange(len(values))
     for _ in progress.track(range(N_CANDIDATES), "Searching", N_CANDIDATES):
         if len(rows) < 2 * fewest:
@@ -289,7 +288,7 @@ def _reach(values: Array, weights: Weights, least: int) -> pd.DataFrame:
         np.average((values - np.average(values, weights=own.weight)) ** 2, weights=own.weight)
     )
     shares = np.array([0.01, 0.03, 0.1, 0.3])
-    people = len(values) if weights.person is None else len(pd.unique(weights.person))
+    people = n_people(weights.person, len(values))
     difference = _SURELY_FOUND * spread / np.sqrt(size * shares * (1 - shares))
     return pd.DataFrame(
         {

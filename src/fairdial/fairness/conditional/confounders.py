@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-import pandas as pd
-
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
-from fairdial.stats.groups import Grouping, crossing
+from fairdial.stats.groups import Grouping, crossing, equal_rows
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,7 @@ class Confounders:
     @cached_property
     def exact(self) -> Array:
         """A code for each combination of values, numbers taken as they are."""
-        if not self.numeric:
-            return self.strata.codes
-        codes = np.zeros(len(self.levels[0].codes), np.int64)
-        for array in self.columns.arrays:
-            own, found = pd.factorize(array, use_na_sentinel=False)
-            codes = pd.factorize(codes * len(found) + own)[0]
-        return codes
+        return equal_rows(self.columns.arrays) if self.numeric else self.strata.codes
 
     @cached_property
     def strata(self) -> Grouping:

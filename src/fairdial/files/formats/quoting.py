@@ -49,9 +49,8 @@ class _Quotes:
         """Without the spaces before an opening quote, after which Arrow would not see one."""
         if b'"' not in text or b' "' not in text:
             return text
-        return pc.replace_substring_regex(_boxed(text), _for_arrow(self._spaced), r"\1\2")[
-            0
-        ].as_py()
+        found = pc.replace_substring_regex(_boxed(text), _for_arrow(self._spaced), r"\1\2")
+        return found[0].as_py()
 
 
 def _boxed(text: bytes) -> pa.Array:

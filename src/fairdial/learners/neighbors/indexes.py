@@ -1,4 +1,4 @@
-"""Two ways to the same neighbours. `neighbor_search` has their kernels."""
+"""Two ways to the same neighbours. `kernels` has their loops."""
 
 import numpy as np
 

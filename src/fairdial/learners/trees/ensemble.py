@@ -15,7 +15,7 @@ from fairdial.stats.columns import Columns
 
 @dataclass(frozen=True)
 class Ensemble:
-    """All the trees, end to end. `tree_growing` has their layout."""
+    """All the trees, end to end. `growing` has their layout."""
 
     binning: Binning
     splits: Array

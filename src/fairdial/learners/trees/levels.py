@@ -2,7 +2,7 @@
 
 A category's levels are the slots `firsts[c]` up to `firsts[c + 1]`, the first of them for unseen
 and rare levels. A level is judged by its mean outcome or, if `label` is 0 or more, by its share of
-that class. `sample` and `rows` are as in `tree_growing`.
+that class. `sample` and `rows` are as in `growing`.
 """
 
 import heapq

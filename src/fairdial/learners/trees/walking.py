@@ -1,4 +1,4 @@
-"""The kernels that bin columns and send rows down trees. `tree_growing` has the trees' layout."""
+"""The kernels that bin columns and send rows down trees. `growing` has the trees' layout."""
 
 import numpy as np
 

@@ -13,7 +13,8 @@ from scipy import special
 
 from fairdial.notes import warning
 from fairdial.remedies.common.candidate import Judged
-from fairdial.remedies.common.validation import OFF, Validation
+from fairdial.remedies.common.ties import OFF
+from fairdial.remedies.common.validation import Validation
 from fairdial.stats.arrays import Array, quantiles
 from fairdial.tables.table import Table
 

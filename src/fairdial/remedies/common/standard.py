@@ -1,7 +1,8 @@
 """What a model is held to, from the arguments that the search, scorers and estimators share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 from fairdial.errors import InputError, check_number, listing, quoted
@@ -9,7 +10,7 @@ from fairdial.fairness.criteria import Criterion, find_criterion
 from fairdial.fairness.decisions import SIDES, Rule
 from fairdial.fairness.limits import Limit
 from fairdial.fairness.steering import steering_attributes
-from fairdial.notes import Note, note, warning
+from fairdial.notes import Note, note, sentence, warning
 from fairdial.stats.groups import Grouping
 from fairdial.tables.labels import find_label, same_label
 from fairdial.tables.references import REST, named_references
@@ -59,17 +60,18 @@ def _with_reference(attribute: Grouping, label: Any, least: int) -> Grouping:
 
 
 def read_limit(gap: Any, ratio: Any, confidence: Any) -> Limit:
-    return Limit(
-        None if gap is None else check_number("limit", gap, 0),
-        None if ratio is None else _share("min_ratio", ratio, 0.8, "above 0 and at most 1", 1),
-        _share("confidence", confidence, 0.9, "from 0.5 to under 1", least=0.5),
-    )
+    if gap is not None:
+        gap = check_number("limit", gap, 0)
+    if ratio is not None:
+        ratio = _share("min_ratio", ratio, lambda x: 0 < x <= 1, "0.8: above 0 and at most 1")
+    level = _share("confidence", confidence, lambda x: 0.5 <= x < 1, "0.9: from 0.5 to under 1")
+    return Limit(gap, ratio, level)
 
 
 def read_selection_rate(rate: Any) -> SelectionRate:
     if rate is None or (isinstance(rate, str) and rate == "free"):
         return rate  # type: ignore[return-value]
-    return _share("selection_rate", rate, 0.7, 'between 0 and 1, or "free"')
+    return _share("selection_rate", rate, lambda x: 0 < x < 1, '0.7: between 0 and 1, or "free"')
 
 
 def check_one_cut(threshold: float | None, rate: SelectionRate) -> None:
@@ -77,19 +79,10 @@ def check_one_cut(threshold: float | None, rate: SelectionRate) -> None:
         raise InputError("threshold= and selection_rate= both say where to cut. Give one.")
 
 
-def _share(
-    argument: str, value: Any, example: float, span: str, most: float = 0, least: float = 0
-) -> float:
-    """Strictly between `least` and 1, unless it is `most`, or a `least` above 0."""
-    try:
-        number = check_number(argument, value, least, 1)
-        if number > 0 and (number < 1 or most == 1):
-            return number
-    except InputError:
-        pass
-    raise InputError(
-        f"{argument}={quoted(value)} cannot be used. Give a share such as {example}: {span}."
-    )
+def _share(argument: str, value: Any, allowed: Callable[[float], bool], example: str) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool) and allowed(float(value)):
+        return float(value)
+    raise InputError(f"{argument}={quoted(value)} cannot be used. Give a share such as {example}.")
 
 
 def criterion_for(name: str | None, limit: Limit, classes: bool = True) -> Criterion:
@@ -141,10 +134,10 @@ def read_standard(
         favorable = labels if len(labels) > 1 else labels[0]
     elif classes and (limit.ratio is not None or isinstance(rate, float)):
         text = (
-            f"o favorable= was given, so being selected means being predicted "
+            f"no favorable= was given, so being selected means being predicted "
             f"{quoted(classes[rule.positive])}. If people want the other decision, name it."
         )
-        notes.append(f"N{text}" if limit.ratio is None else warning(f"n{text}"))
+        notes.append(sentence(text) if limit.ratio is None else warning(text))
     rule = replace(rule, favoured=favoured)
     if (
         len(classes) == 2

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
@@ -17,23 +17,17 @@ from fairdial.fairness.losses import row_losses, standard_error
 from fairdial.fairness.unfairness import Unfairness
 from fairdial.notes import warning
 from fairdial.remedies.common.candidate import Candidate, Judged, Settings
+from fairdial.remedies.common.fold_count import share_needed
 from fairdial.remedies.common.standard import Standard
+from fairdial.remedies.common.ties import OFF, off_share, unsteady
 from fairdial.remedies.common.training import Training
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Target, require_finite
-from fairdial.stats.estimates import Moments
+from fairdial.stats.columns import require_finite
 from fairdial.stats.folds import assign_folds, splits
 from fairdial.stats.groups import Grouping
-from fairdial.stats.people import count_people, rows_per_person, weight_per_person
-from fairdial.stats.weights import Weights
 
-_ENOUGH_ROWS = 40_000
-_LOW_RATE = 0.25
-"""The rate at which a ratio is taken as a gap, to tell how many rows it needs."""
 _FEW = 0.02
 """A model that selects a smaller share, or all but that, meets nearly any limit for nothing."""
-OFF, _FAR_OFF = 0.02, 0.05
-"""From the share that is to be kept: worth a warning, and too far. Ties may leave no nearer cut."""
 T = TypeVar("T")
 
 
@@ -103,37 +97,13 @@ class Validation:
         target, rng = self.rule.target(self.training.target), np.random.default_rng(self.seed)
         strata = [*(attribute.codes for attribute in self.attributes), target.values]
         every = splits(assign_folds(strata, self.cv, rng, target.person))
-        folds = list(islice(every, math.ceil(self.cv * min(self._share_needed(target), 1))))
+        needed = share_needed(target, self.standard, self.attributes)
+        folds = list(islice(every, math.ceil(self.cv * needed)))
         if not all(len(train) for train, _ in folds):
             raise InputError(
                 "X has 1 sample, or one person's rows, so none can be held out. Give more."
             )
         return folds
-
-    def _share_needed(self, target: Target) -> float:
-        """Of the rows: enough to compare losses, and for errors of an eighth of the limit."""
-        if self.n_rows <= _ENOUGH_ROWS:
-            return 1
-        deviation = 0.5 if target.n_classes or self.criterion.of_ranks else np.std(target.values)
-        gaps = [] if self.limit.gap is None else [self.limit.gap]
-        gaps += [] if self.limit.ratio is None else [(1 - self.limit.ratio) * _LOW_RATE]
-        limit = min(gaps, default=deviation / 10)
-        fewest = float(np.inf)
-        by_outcome = target.n_classes if self.criterion.needs_outcome else 0
-        for attribute in self.attributes:
-            if attribute.estimated:
-                rarest = min(target.mean()[0], 1 - target.mean()[0]) if by_outcome else 1
-                worth = attribute.sizes()[attribute.steering].min() / rows_per_person(target)
-                fewest = min(fewest, worth * rarest)
-                continue
-            cells = attribute.codes * by_outcome + target.values if by_outcome else attribute.codes
-            people = count_people(cells, attribute.size * max(by_outcome, 1), target)
-            fewest = min(fewest, people.reshape(attribute.size, -1)[attribute.steering].min())
-        kept = 1 if target.weight is None else target.weight.mean() ** 2 / np.mean(target.weight**2)
-        if not limit * fewest > 0:
-            return 1
-        n_people = target.total / weight_per_person(target)
-        return max(_ENOUGH_ROWS / n_people, 2 * (8 * deviation / limit) ** 2 / (fewest * kept))
 
     @cached_property
     def measured(self) -> Array:
@@ -153,11 +123,19 @@ class Validation:
             self.criterion, attributes, target, self.given and self.given.take(rows), self.rule
         )
 
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(np.concatenate([test for _, test in self.folds]), kind="stable")
+
+    @cached_property
+    def _fold(self) -> Array:
+        """That of each of the `measured` rows."""
+        sizes = [len(test) for _, test in self.folds]
+        return np.repeat(np.arange(len(sizes)), sizes)[self._order]
+
     def in_order(self, by_fold: Iterable[Array]) -> Array:
         """Arrays for each fold's test rows, as one for the `measured` rows."""
-        stacked = np.vstack(list(by_fold))
-        rows = np.concatenate([test for _, test in self.folds])
-        return stacked[np.argsort(rows, kind="stable")]
+        return np.vstack(list(by_fold))[self._order]
 
     def rule_for(self, scores: Array) -> Rule:
         """The one by which these scores for the `measured` rows keep the share."""
@@ -183,7 +161,7 @@ class Validation:
             self.limit,
             rule.threshold,
             selected,
-            objection or self._off_share(selected) or self._unsteady(decisions),
+            objection or self._tied(decisions, selected),
         )
 
     @property
@@ -199,34 +177,12 @@ class Validation:
             "that you really select as selection_rate=, or your threshold="
         )
 
-    def _off_share(self, selected: float) -> str | None:
-        """The objection if it misses the share, and by more than the baseline does."""
-        if self.share is None:
+    def _tied(self, decisions: Array | None, selected: float) -> str | None:
+        """The objection if ties keep the model from the share."""
+        if self.share is None or (flags := self.rule.selected(decisions)) is None:
             return None
-        if abs(selected - self.share) <= np.fmax(_FAR_OFF, abs(self.baseline_share - self.share)):
-            return None
-        return f"tied scores let the model select {selected:.1%}, and not {self.share:.1%}"
-
-    def _unsteady(self, decisions: Array | None) -> str | None:
-        """The objection if the folds' models select such different shares as only ties explain."""
-        selected, target = self.rule.selected(decisions), self.unfairness.target
-        if self.share is None or selected is None:
-            return None
-        folds = self.once(
-            "fold",
-            lambda: self.in_order(
-                np.full((len(test), 1), k) for k, (_, test) in enumerate(self.folds)
-            )[:, 0],
-        )
-        shares = Moments.of(1.0 * selected, folds, len(self.folds), Weights.of(None, target.weight))
-        if np.ptp(shares.mean) <= 2 * _FAR_OFF:
-            return None
-        people = shares.size.min() / rows_per_person(target)
-        if np.ptp(shares.mean) <= 2 * _FAR_OFF + 3 / np.sqrt(people):
-            return None
-        return (
-            f"its scores are tied at the cut, so that the folds' models select from "
-            f"{shares.mean.min():.0%} to {shares.mean.max():.0%}"
+        return off_share(selected, self.share, self.baseline_share) or unsteady(
+            flags, self._fold, self.unfairness.target
         )
 
     def share_notes(self, selected: float) -> list[str]:
@@ -255,14 +211,13 @@ class Validation:
             decisions = self.rule.fractions(scores[:, 0], self.share, target.weight)[:, None]
         return row_losses(loss, scores, decisions, target, self.cost_cut)
 
-    def measure(
-        self, method: str, settings: Settings, scores: Array, tuned: bool = False, **facts: Any
-    ) -> Candidate:
-        """A candidate from its scores for the `measured` rows."""
-        judged, target = self.judge(require_finite(scores), tuned), self.unfairness.target
-        losses = self.losses(scores, self.loss)
+    def measure(self, method: str, settings: Settings, scores: Array, **facts: Any) -> Candidate:
+        """A candidate from its scores for the `measured` rows. A `trial` is judged already."""
+        require_finite(scores)
+        judged = facts["trial"].judged if "trial" in facts else self.judge(scores)
+        losses, target = self.losses(scores, self.loss), self.unfairness.target
         return Candidate(
-            **vars(judged),
+            **{field.name: getattr(judged, field.name) for field in fields(Judged)},
             method=method,
             settings=settings,
             loss=float(np.average(losses, weights=target.weight)),

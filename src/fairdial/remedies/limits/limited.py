@@ -17,8 +17,9 @@ from fairdial.remedies.common.base import Classifier, Remedy, check_jobs, parame
 from fairdial.remedies.common.candidate import Judged
 from fairdial.remedies.common.final_cut import recut
 from fairdial.remedies.common.standard import SelectionRate, read_limit, read_standard
+from fairdial.remedies.common.ties import OFF
 from fairdial.remedies.common.training import Training
-from fairdial.remedies.common.validation import OFF, Validation
+from fairdial.remedies.common.validation import Validation
 from fairdial.remedies.limits.fits import Trial, check_steerable
 from fairdial.remedies.limits.outcome_fits import Learner, OutcomeFits
 from fairdial.remedies.user_estimator import needs
@@ -220,9 +221,10 @@ class Limited(Remedy):
                 )
         self.limit_met_ = not limit or (judged is not None and judged.meets(limit))
         if not self.limit_met_:
-            message = f"he {limit} is not met: {_why_not(judged, limit)}."
-            training.notes.append(warning(f"t{message}"))
-            warnings.warn(f"T{message}", LimitWarning, stacklevel=5)
+            training.notes.append(
+                unmet := warning(f"the {limit} is not met: {_why_not(judged, limit)}.")
+            )
+            warnings.warn(unmet.sentence, LimitWarning, stacklevel=5)
         return self.features_
 
     def _report(self, validation: Validation, training: Training, trial: Trial) -> None:

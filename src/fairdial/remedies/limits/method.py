@@ -75,11 +75,7 @@ class LimitMethod(Method):
 
     def tried(self, validation: Validation, limit: Limit, trial: Trial) -> Candidate:
         return self.candidate(
-            validation,
-            settings_for(limit) | dict(self.fixed),
-            trial.scores,
-            tuned=bool(trial.adjustment),
-            trial=trial,
+            validation, settings_for(limit) | dict(self.fixed), trial.scores, trial=trial
         )
 
     def estimator(self, validation: Validation, settings: Settings) -> Remedy:

@@ -154,9 +154,8 @@ class MultiplierSolver:
         origin, slack = stand_in(first)[0], room - bounds.left(bounds.contrasts.figures)
 
         def margins(point: Array) -> Array:
-            return (slack - gain * bounds.left(stand_in(point)[0] - origin)) / self._scale + point[
-                -1
-            ]
+            moved = gain * bounds.left(stand_in(point)[0] - origin)
+            return (slack - moved) / self._scale + point[-1]
 
         def slopes(point: Array) -> Array:
             slope = -gain * bounds.left(stand_in(point)[1]) / self._scale

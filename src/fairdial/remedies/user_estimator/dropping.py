@@ -59,8 +59,9 @@ class _Columns:
             except (ValueError, SyntaxError, TypeError):
                 raise _unchangeable(name) from None
             # LightGBM's lists have no brackets around them all.
-            whole = value[0] == "(" or value.startswith("[" if name in ONE_EACH else "[[")
-            return value[0] * whole + text[1:-1].replace(" ", "") + value[-1] * whole
+            enclosed = value[0] == "(" or value.startswith("[" if name in ONE_EACH else "[[")
+            inside = text[1:-1].replace(" ", "")
+            return value[0] + inside + value[-1] if enclosed else inside
         if isinstance(value, Mapping):
             return {new: x for key, x in value.items() for new in self.listed([key])}
         return self._one_each(value) if name in ONE_EACH else self.listed(value)
@@ -84,7 +85,8 @@ class _Columns:
             if isinstance(item, _LISTS):
                 found += filter(None, [self.listed(item)])
             elif is_place(item):
-                found += [sum(self._kept[:item])] * self._kept[item]
+                if self._kept[item]:
+                    found.append(sum(self._kept[:item]))
             elif item not in self._gone:
                 found.append(item)
         return found

@@ -1,14 +1,14 @@
 """The user's fitted estimator, and the form in which it takes each column."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from fairdial.errors import InputError, listing, plural
+from fairdial.errors import InputError, as_input_error, listing, plural
 from fairdial.runtime.process import keeping_warning_filters
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import complement, require_finite
@@ -139,15 +139,10 @@ class UserEstimator:
         return shares[:, 1:] if self.classes[-1] == 1 else complement(shares[:, :1])
 
 
-@contextmanager
-def blamed(estimator: Any, more: str = "") -> Iterator[None]:
-    """Libraries raise errors of their own kinds, which all come to the same for the user."""
-    try:
-        yield
-    except (MemoryError, Warning):
-        raise
-    except Exception as error:
-        raise InputError(
-            f"estimator={type(estimator).__name__} failed on the features, which it is given "
-            f"without the sensitive attributes{more}: {error}"
-        ) from error
+def blamed(estimator: Any, more: str = "") -> AbstractContextManager[None]:
+    return as_input_error(
+        lambda error: (
+            f"estimator={type(estimator).__name__} failed on the features, which it is "
+            f"given without the sensitive attributes{more}: {error}"
+        )
+    )

@@ -14,7 +14,7 @@ from fairdial.report.audit.impact import impact_tables
 from fairdial.report.audit.slices import Slice, attributes
 from fairdial.report.audit.tables import TONES, gap_format
 from fairdial.report.document import Cell, Chart, Column, Section, Table, estimate, left_out
-from fairdial.report.wording import METRICS, capital
+from fairdial.report.wording import METRICS, capital, uncapital
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -23,7 +23,7 @@ _MOST_IMPACT_ROWS = 5000
 _MOST_CHARTS = 3
 
 
-def _name(audit: Audit) -> str:
+def name_of(audit: Audit) -> str:
     period, by = audit.settings["period"], audit.settings["by"]
     return period if period and len(by) == 1 else fmt.series(map(fmt.name, by))
 
@@ -50,18 +50,18 @@ def sentences(audit: Audit) -> list[str]:
         named = f" ({fmt.series(map(fmt.name, labels))})" if labels else ""
         return f"{some} the {plural(len(segments), 'segment')}{named}"
 
-    lead, found = f"Taking each {_name(audit)} by itself, ", []
+    lead, found = f"Taking each {name_of(audit)} by itself, ", []
     if len(audit.criteria):
         flagged = [label for label, each in segments.items() if _disparities(each)]
         found.append(f"{lead}there is a disparity in {among(flagged)}.")
     if len(audit.impact):
         below = {label: _below(each) for label, each in segments.items()}
         plain, sure = ([label for label, flags in below.items() if flags[k]] for k in (0, 1))
-        text = f"n impact ratio is below four fifths in {among(plain)}"
+        text = f"an impact ratio is below four fifths in {among(plain)}"
         if plain:
             where = f"in {fmt.series(map(fmt.name, sure))}" if sure else "in none"
             text += f". Over so many comparisons, that is beyond chance {where}"
-        found.append(f"A{text}." if found else f"{lead}a{text}.")
+        found.append(f"{capital(text)}." if found else f"{lead}{text}.")
     return found
 
 
@@ -76,19 +76,19 @@ def sections(audit: Audit, most: int) -> list[Section]:
         for name in names[:_MOST_CHARTS]
         if Slice(audit, name).headlines and audit.settings["task"] != "multiclass"
     ]
-    found = [Section(f"Each {_name(audit)}", [], tables, charts)]
+    found = [Section(f"Each {name_of(audit)}", [], tables, charts)]
     rows, each = 0, []
     for label, segment in audit.segments.items():
         if (rows := rows + len(segment.impact)) <= _MOST_IMPACT_ROWS:
             each.append(
                 [
-                    replace(x, title=f"{fmt.name(label)}: b{x.title[1:]}")
+                    replace(x, title=f"{fmt.name(label)}: {uncapital(x.title)}")
                     for x in impact_tables(segment, 40 * most)
                 ]
             )
     if any(each):
         lead = left_out(len(each), len(audit.segments), "segments have tables here")
-        title = f"Impact ratios in each {_name(audit)}"
+        title = f"Impact ratios in each {name_of(audit)}"
         found.append(Section(title, lead, [table for own in each for table in own], long=True))
     return found
 
@@ -105,7 +105,7 @@ def _overview(audit: Audit, attribute: Any, most: int) -> Table:
     kept = set(urgent[:most])
     heading = METRICS[metric].name
     columns = [
-        Column(capital(_name(audit)) if audit.settings["period"] else _name(audit), words=True),
+        Column(capital(name_of(audit)) if audit.settings["period"] else name_of(audit), words=True),
         Column("People" if audit.settings["person"] is None else "Rows"),
         Column(f"Lowest {heading}", "Lowest", words=True, terminal="detail"),
         Column(f"Highest {heading}", "Highest", words=True, terminal="detail"),

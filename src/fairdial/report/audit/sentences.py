@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,19 +10,28 @@ from fairdial.errors import plural
 from fairdial.fairness.findings import DISPARITY, INCONCLUSIVE, WITHIN
 from fairdial.report import formats as fmt
 from fairdial.report.audit.impact import own_standard, standard_name
-from fairdial.report.audit.slices import Slice, classes
+from fairdial.report.audit.slices import Slice, classes, surely_apart
 from fairdial.report.lookup import where
-from fairdial.report.wording import CRITERION_WORDS, METRICS, Vocabulary, cut, members, people
+from fairdial.report.wording import (
+    CRITERION_WORDS,
+    METRICS,
+    Vocabulary,
+    cut,
+    members,
+    people,
+)
 from fairdial.stats.groups import MISSING
 from fairdial.stats.people import FEWEST_PEOPLE
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
 
+_MANY_UNKNOWN = 0.05
 _AMONG = "Among people whose {outcome} was "
 # The opening, and what follows the groups' figures.
 _FRAMES = {
     "selection_rate": ("Overall, ", " {selected}"),
+    "base_rate": ("In fact {outcome} was {positive} for ", ""),
     "fpr": (_AMONG + "{negative}, ", " {predicted}"),
     "tpr": (_AMONG + "{positive}, ", " {predicted}"),
     "precision": ("Of people who {predicted}, that was right for ", ""),
@@ -74,11 +84,11 @@ def subject(audit: Audit) -> str:
     return "; ".join(parts)
 
 
-def comparisons(audit: Audit, attribute: Any, told: str | None = None) -> list[str]:
-    """A sentence for each headline figure. Of the one that is `told` already, only its range."""
+def comparisons(audit: Audit, attribute: Any, told: Sequence[str] = ()) -> list[str]:
+    """A sentence for each headline figure. Of those that are `told` already, only the range."""
     part = Slice(audit, attribute)
-    found = [comparison(part, metric, metric != told) for metric in part.headlines]
-    if classes(audit) and "selection_rate" not in part.metrics:
+    found = [comparison(part, metric, metric not in told) for metric in part.headlines]
+    if classes(audit) and "selection_rate" not in (*part.metrics, *told):
         rows = where(audit.disparities, attribute=attribute, metric="selection_rate")
         sizes = rows["difference"].abs().dropna()
         if len(sizes):
@@ -99,11 +109,15 @@ def side_by_side(part: Slice, metric: str, rows: list[Any]) -> str:
 
 
 def comparison(part: Slice, metric: str, both: bool = True) -> str:
-    """The reference and the largest other group, then the range if others lie outside them.
+    """The reference and the group most surely apart from it; then the range, if it is wider.
 
     Unless `both`, the range alone.
     """
-    rows = sorted(part.defined(metric), key=lambda row: row.group != part.reference)
+    apart = {group: surely_apart(row) for group, row in part.disparities.get(metric, {}).items()}
+    rows = sorted(
+        part.defined(metric),
+        key=lambda x: (x.group != part.reference, -apart.get(x.group, 0) * x.n**0.5),
+    )
     text = side_by_side(part, metric, rows[:2]) if rows and both else ""
     ends = part.extremes(metric)
     if {row.value for row in ends} <= {row.value for row in rows[:2]}:
@@ -115,6 +129,20 @@ def comparison(part: Slice, metric: str, both: bool = True) -> str:
     )
     what = "that" if both else f"the {METRICS[metric].name}"
     return f"{text} Over {len(rows):,} groups {what} runs from {low} to {high}.".lstrip()
+
+
+def uncounted(audit: Audit) -> list[str]:
+    """Where many people are of no known group."""
+    found = []
+    for attribute in audit.settings["sensitive"]:
+        counts = Slice(audit, attribute).metrics["count"]
+        unknown = counts[MISSING].value if MISSING in counts else 0
+        if (share := unknown / sum(row.value for row in counts.values())) >= _MANY_UNKNOWN:
+            found.append(
+                f"For {fmt.percent(share, 0)} of the rows ({fmt.whole(unknown)}), "
+                f"{fmt.name(attribute)} is not known. They are in no comparison."
+            )
+    return found
 
 
 def estimation(audit: Audit) -> list[str]:
@@ -140,7 +168,7 @@ def unknown_group(part: Slice, metric: str) -> str:
     rest = sum(x.value * x.n for x in named) / sum(x.n for x in named)
     word = "of" if term.is_rate else "for"
     return (
-        f"{part.phrase(opening)}{form(row.value)} {word} the {people(row.n)} with no "
+        f"{part.phrase(opening)}{form(row.value)} {word} the {people(row.n)} with no recorded "
         f"{fmt.name(part.attribute)} and {form(rest)} {word} the others{part.phrase(ending)}."
     )
 
@@ -171,6 +199,12 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
             found.append(f"{lead}the impact ratio is below four fifths for {fmt.series(below)}.")
             if own_standard(audit, attribute):
                 found[-1] += " That compares with the highest group."
+            if "ratio_weighted" in impact:
+                split = impact["group"][
+                    impact["below_four_fifths"] & (impact["ratio_weighted"] >= 0.8)
+                ]
+                if names := fmt.series(map(fmt.name, split)):
+                    found[-1] += f" By the weighted estimate it is not, for {names}."
         else:
             found.append(f"{lead}no impact ratio is below four fifths.")
         if n_excluded := (

@@ -111,6 +111,11 @@ class Slice:
         return [group for group in self.groups if group in kept]
 
 
+def surely_apart(row: Any) -> float:
+    """The least size that the interval of a row of `Audit.disparities` allows."""
+    return max(0, row.difference_low, -row.difference_high)
+
+
 def attributes(audit: Audit) -> list[Any]:
     """Each attribute, then their intersection."""
     return distinct(audit.metrics, "attribute")

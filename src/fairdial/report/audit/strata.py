@@ -6,8 +6,9 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from fairdial.fairness.findings import DISPARITY, WITHIN
 from fairdial.report import formats as fmt
-from fairdial.report.audit.slices import Slice
+from fairdial.report.audit.slices import Slice, surely_apart
 from fairdial.report.audit.tables import group_column
 from fairdial.report.document import Cell, Column, Table, bounded, estimate, left_out
 from fairdial.report.lookup import distinct, where
@@ -24,13 +25,15 @@ def _metric(audit: Audit) -> str:
 
 
 def sentences(audit: Audit, attribute: Any) -> list[str]:
-    """What the confounders account for, for the largest group; then the strata with a disparity."""
+    """What the confounders account for in the clearest gap; then the strata with a disparity."""
     part, metric = Slice(audit, attribute), _metric(audit)
     rows, term = part.disparities.get(f"conditional_{metric}", {}), METRICS[metric]
     defined = [g for g in part.by_size if g in rows and not math.isnan(rows[g].difference)]
     if not defined:
         return []
-    alike, plain = rows[defined[0]], part.disparities[metric][defined[0]]
+    overall = part.disparities[metric]
+    group = max(defined, key=lambda g: (surely_apart(rows[g]), surely_apart(overall[g])))
+    alike, plain = rows[group], overall[group]
 
     def side(difference: float) -> str:
         return f"{term.size(difference)} {'below' if difference < 0 else 'above'}"
@@ -64,6 +67,19 @@ def sentences(audit: Audit, attribute: Any) -> list[str]:
     if len(places) > _MOST_NAMED:
         found[-1] += f" In all, {len(places):,} strata have one."
     return found
+
+
+def next_step(audit: Audit) -> str:
+    given = fmt.series(map(fmt.name, audit.settings["given"]))
+    findings = set(where(audit.criteria, criterion="conditional_parity")["finding"])
+    ground = f"check that {given} is a fair ground for treating people differently"
+    if DISPARITY in findings:
+        return f"Next: look into the disparity that remains among comparable people, and {ground}."
+    if findings == {WITHIN}:
+        return f"Among comparable people the gap is within tolerance. Next: {ground}."
+    return (
+        f"These rows cannot settle the gap among comparable people. Next: audit more, and {ground}."
+    )
 
 
 def _adjusted(audit: Audit, given: Any) -> bool:

@@ -19,7 +19,7 @@ from fairdial.report.audit.tables import (
     rates_table,
 )
 from fairdial.report.document import Chart, Section, Summary, left_out
-from fairdial.report.wording import METRICS, capital
+from fairdial.report.wording import METRICS, capital, uncapital
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -52,15 +52,19 @@ def summarise(audit: Audit, most: int, show_small: bool) -> Summary:
 
 def _opening(audit: Audit) -> tuple[list[str], Any]:
     """And the attribute whose figures it gives. With confounders, the plain gap is no answer."""
-    told, found, metric = answer(audit)
-    alike = [text for x in audit.settings["sensitive"] for text in strata.sentences(audit, x)]
-    found = [*(alike or found), *segments.sentences(audit)]
+    said, names = answer(audit), audit.settings["sensitive"]
+    found, step, told = said.findings, said.next_step, said.attribute
+    if alike := [text for x in names for text in strata.sentences(audit, x)]:
+        found, step = alike, strata.next_step(audit)
+    found = [*found, *filter(None, [step]), *sentences.uncounted(audit), *segments.sentences(audit)]
     if told in attributes(audit) and (len(audit.criteria) or audit.impact.empty):
-        found += sentences.comparisons(audit, told, None if alike else metric)
+        found += sentences.comparisons(audit, told, () if alike else said.metrics)
     else:
         told = None
     judged = dict.fromkeys([*attributes(audit), *audit.impact["attribute"]])
-    found += [sentence for name in judged for sentence in sentences.findings(audit, name)]
+    for name in judged:
+        if text := " ".join(sentences.findings(audit, name)):
+            found.append(f"Taking everyone together: {uncapital(text)}" if audit.segments else text)
     return [*found, *sentences.estimation(audit)], told
 
 

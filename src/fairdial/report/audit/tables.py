@@ -1,9 +1,7 @@
 """An audit's criteria, rates and disparities as tables to read."""
 
-import math
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 from fairdial.fairness.criteria import CRITERIA
@@ -64,16 +62,17 @@ def gap_format(part: Slice) -> fmt.Format:
     return fmt.amount if part.audit.settings["task"] == "regression" else fmt.points
 
 
-def _pair(parts: list[Slice], row: Any) -> str:
-    """The groups that set a criterion's gap, unless it is a conditional one."""
-    criterion = CRITERIA[row.criterion]
-    metrics = () if criterion.conditional else criterion.metrics(parts[0].audit.settings["task"])
-    for part, metric in product(parts, metrics):
-        ends = sorted(part.judged(metric), key=lambda x: x.value)
-        if ends[1:] and row.gap and math.isclose(ends[-1].value - ends[0].value, row.gap):
-            high, low = (f"{fmt.name(x.group)} (n={fmt.whole(x.n)})" for x in (ends[-1], ends[0]))
-            return f"{high} over {low}"
-    return ""
+def _pair(part: Slice, row: Any) -> str:
+    """Where a criterion's gap is."""
+    if CRITERIA[row.criterion].conditional:
+        strata = where(part.audit.strata, attribute=part.attribute, disparity=True)
+        places = dict.fromkeys(zip(strata["given"], strata["stratum"], strict=True))
+        names = fmt.series((f"{fmt.name(x)} {fmt.name(y)}" for x, y in places), most=2)
+        return names and f"a disparity within {names}"
+    if not row.gap > 0 or row.higher is None:
+        return ""
+    sides = (row.higher, row.higher_n), (row.lower, row.lower_n)
+    return " over ".join(f"{fmt.name(group)} (n={fmt.whole(n)})" for group, n in sides)
 
 
 def criteria_table(part: Slice) -> list[Table]:
@@ -82,7 +81,6 @@ def criteria_table(part: Slice) -> list[Table]:
     if rows.empty:
         return []
     rates, form = settings["task"] != "regression", gap_format(part)
-    parts = [part, *(Slice(part.audit, part.attribute, x) for x in classes(part.audit))]
     ratio = partial(fmt.ratio, line=settings["min_ratio"])
     columns = [
         Column("Criterion", words=True, terminal="detail"),
@@ -94,7 +92,7 @@ def criteria_table(part: Slice) -> list[Table]:
     ]
     cells = [
         [
-            Cell(capital(CRITERIA[row.criterion].title), _pair(parts, row)),
+            Cell(capital(CRITERIA[row.criterion].title), _pair(part, row)),
             Cell(capital(part.phrase(CRITERION_WORDS[row.criterion].under(settings)[0]))),
             estimate(row.gap, row.low, row.high, form),
             *([bounded(row, "ratio", ratio)] if rates else []),
@@ -114,7 +112,8 @@ def criteria_table(part: Slice) -> list[Table]:
         over += f", among groups of {settings['min_group_size']:,} people or more"
     remark = (
         "The gap is the highest group less the lowest"
-        f"{over}. It is a disparity "
+        f"{over}. Its interval holds for all pairs at once, and so is wider than one pair's. "
+        "It is a disparity "
         f"if its whole {confidence(settings)} interval is {rule}. Inconclusive means that "
         "these rows cannot tell. No finding is a verdict on the model as a whole."
     )

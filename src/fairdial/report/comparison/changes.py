@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fairdial.fairness.criteria import CRITERIA
-from fairdial.fairness.metrics import HIGHER_IS_BETTER
+from fairdial.fairness.verdicts import BETTER, REVERSED, WORSE, headline
 from fairdial.report import formats as fmt
 from fairdial.report.audit.privacy import WITHOUT_OUTCOME, small_groups
 from fairdial.report.audit.slices import Slice, classes
 from fairdial.report.document import Cell, Column, Table, estimate, left_out
 from fairdial.report.lookup import distinct, where
 from fairdial.report.wording import CRITERION_WORDS, METRICS, Term, capital, members, people
-from fairdial.stats.gaps import widening
 from fairdial.stats.groups import EVERYONE, MISSING
 
 if TYPE_CHECKING:
@@ -33,10 +32,7 @@ _OVERALL = (
     "fpr",
     "precision",
 )
-_TOLD = ("error_rate", "auc", "mae")
-"""The measures of quality that the opening speaks of."""
 _MOST_NAMED = 6
-BETTER, WORSE, REVERSED = "better", "worse", "reversed"
 
 
 class Changes:
@@ -56,17 +52,7 @@ class Changes:
         is_gap = rows["metric"].isin(list(CRITERIA)) & rows["against"].notna()
         self.gaps, self.figures = rows[is_gap], where(rows[~is_gap], label=None)
         self._overall = {x.metric: x for x in where(self.figures, attribute=EVERYONE).itertuples()}
-        named = self.gaps[self.gaps["attribute"].isin(self._settings["sensitive"])]
-        self._told = [self._overall[name] for name in _TOLD if name in self._overall]
-        self._told += [row for row in named.itertuples() if self._topic(row)]
-        self._wider = widening(self._settings["confidence"], len(self._told))
-
-    def _limits(self, row: Any) -> tuple[float, float]:
-        """Wide enough to hold at once for all the measures that the opening may name."""
-        low, high = (
-            row.difference + self._wider * (x - row.difference) for x in (row.low, row.high)
-        )
-        return low, high
+        self._told = list(rows[headline(rows, self._settings["sensitive"])].itertuples())
 
     @property
     def gap_term(self) -> Term:
@@ -74,38 +60,23 @@ class Changes:
             "mean_prediction" if self._settings["task"] == "regression" else "selection_rate"
         ]
 
-    def verdict(self, row: Any) -> str:
-        """Only where the whole interval is on one side."""
-        low, high = self._limits(row)
-        clear = 1 if low > 0 else -1 if high < 0 else 0
-        if row.against is None:
-            if not clear or row.metric not in HIGHER_IS_BETTER:
-                return ""
-            return BETTER if (clear > 0) == HIGHER_IS_BETTER[row.metric] else WORSE
-        if low > 0 if row.before >= 0 else low > -2 * row.before:
-            return WORSE
-        if row.before + high < 0:
-            return WORSE if row.before + high < -row.before else REVERSED
-        # A pair may have come closer while another has moved apart.
-        alone = len(where(self.gaps, attribute=row.attribute, metric=row.metric)) == 1
-        return BETTER if clear < 0 and alone else ""
-
     def _topic(self, row: Any) -> str:
         return CRITERION_WORDS[row.metric].under(self._settings)[1]
 
     def _gap_in_words(self, row: Any) -> str:
-        term, opening = self.gap_term, f"the gap in {self._topic(row)}"
+        term = self.gap_term
         sides = " and ".join(members(row.attribute, x) for x in (row.group, row.against))
         after = term.size(row.after) + (" the other way" if row.after * row.before < 0 else "")
-        return f"{opening} between {sides} ({term.size(row.before)} to {after})"
+        change = f"from {term.size(row.before)} to {after}"
+        return f"the gap between {sides} in {self._topic(row)} ({change})"
 
     def in_words(self, verdict: str) -> list[str]:
         """The overall measures, and the gaps of each named attribute, that changed in this way."""
-        rows = [row for row in self._told if self.verdict(row) == verdict]
+        rows = [row for row in self._told if row.verdict == verdict]
         overall = [(METRICS[row.metric], row) for row in rows if row.against is None]
         gaps = sorted((x for x in rows if x.against is not None), key=lambda x: -abs(x.difference))
         return [
-            *(f"the {t.name} ({t.form(x.before)} to {t.form(x.after)})" for t, x in overall),
+            *(f"the {t.name} (from {t.form(x.before)} to {t.form(x.after)})" for t, x in overall),
             *map(self._gap_in_words, gaps),
         ]
 
@@ -147,7 +118,7 @@ class Changes:
         return [text]
 
     def _cells(self, row: Any, term: Term, figure: fmt.Format) -> list[Cell]:
-        verdict = self.verdict(row)
+        verdict = row.verdict or ""
         tone: Any = {BETTER: "good", WORSE: "bad", REVERSED: "unsure"}.get(verdict, "")
         change = estimate(row.difference, row.low, row.high, term.difference_like(row.before))
         return [Cell(figure(row.before)), Cell(figure(row.after)), change, Cell(verdict, tone=tone)]

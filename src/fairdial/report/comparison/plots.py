@@ -63,12 +63,18 @@ def gaps(result: Comparison, canvas: Canvas, attribute: Any = None, model: Any =
     if rows.empty:
         raise InputError("There is no gap to compare: that takes two groups, and decisions.")
     labels = [
-        capital(CRITERIA[x].title) + ", other pair" * again
-        for x, again in zip(rows["metric"], rows["metric"].duplicated(), strict=True)
+        f"{capital(CRITERIA[x.metric].title)}: {fmt.name(x.group)} over {fmt.name(x.against)}"
+        for x in rows.itertuples()
     ]
-    level = confidence(result.settings)
+    figures, level = rows[_FIGURES].to_numpy(), confidence(result.settings)
     return intervals.differences(
-        canvas, labels, rows[_FIGURES].to_numpy(), changes.gap_term, f"Gaps {ending}", level
+        canvas,
+        labels,
+        figures,
+        changes.gap_term,
+        f"Gaps {ending}",
+        level,
+        rows["verdict"].notna().to_numpy(),
     )
 
 

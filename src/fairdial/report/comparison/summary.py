@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from fairdial.fairness.verdicts import BETTER, REVERSED, WORSE
 from fairdial.report import formats as fmt
 from fairdial.report.audit.privacy import without_small_groups
 from fairdial.report.audit.sentences import estimation, size_of
 from fairdial.report.audit.slices import Slice
-from fairdial.report.comparison.changes import BETTER, REVERSED, WORSE, Changes
+from fairdial.report.comparison.changes import Changes
 from fairdial.report.document import Chart, Section, Summary
 from fairdial.report.lookup import where
 
 if TYPE_CHECKING:
     from fairdial.results.comparison import Comparison
+
+_GAPS_CAPTION = (
+    "Left of the line, that pair has come closer. A filled mark is better or worse beyond chance; "
+    "closer is not better where another pair has moved apart."
+)
+_NEXT = "Next: check who gains and who loses in each group below, before you change models."
 
 
 def changes_of(result: Comparison, model: Any, show_small: bool = True) -> Changes:
@@ -44,7 +51,7 @@ def summarise(result: Comparison, most: int, show_small: bool) -> Summary:
     return Summary(
         title=f"{fmt.series(fmt.name(x) for x, _ in others)} against {fmt.name(first)}, by {by}",
         subject=f"The same {size_of(audit)}{_cuts(result)}",
-        sentences=[*opening, *estimation(audit)],
+        sentences=[*opening, _NEXT, *estimation(audit)],
         sections=sections,
         all_notes=notes,
         settings=result.settings,
@@ -80,7 +87,7 @@ def _charts(result: Comparison, model: Any, changes: Changes) -> list[Chart]:
             == len(where(changes_of(result, model).gaps, attribute=attribute))
             > 0
         ):
-            found.append(Chart(result, "gaps", "Left of the line, a gap has narrowed.", keys))
+            found.append(Chart(result, "gaps", _GAPS_CAPTION, keys))
         first = Slice(result.audits[model], attribute).headlines[:1]
         if set(first) & {"selection_rate", "mean_prediction"} & set(changes.figures["metric"]):
             found.append(Chart(result, "differences", "A filled mark is beyond chance.", keys))

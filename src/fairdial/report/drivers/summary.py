@@ -63,7 +63,7 @@ def summarise(result: Drivers, most: int, show_small: bool) -> Summary:
         subject=f"{term.heading} of {source}" + (f": {meaning}" if meaning else ""),
         sentences=[
             *(_sentence(result, gap, term) for gap in told),
-            *[_STAND_IN] * ("fidelity" in settings),
+            *([_STAND_IN] if "fidelity" in settings else []),
             _CAUTION,
         ],
         sections=[_section(result, gap, term, most) for gap in gaps[:most]],
@@ -109,6 +109,7 @@ def _section(result: Drivers, gap: Any, term: Term, most: int) -> Section:
     whole = [
         Cell("The whole gap", tone="strong"),
         estimate(gap.difference, gap.low, gap.high, form),
+        *([Cell("100%")] if clear else []),
     ]
     columns = [
         Column("Column", words=True),
@@ -125,9 +126,8 @@ def _section(result: Drivers, gap: Any, term: Term, most: int) -> Section:
         remarks.append(
             f"{UNEXPLAINED}: what goes with the group itself, or with columns that were not given."
         )
-    table = Table("Each column's share", columns, [*cells, whole + [Cell("100%")] * clear], remarks)
+    table = Table("Each column's share", columns, [*cells, whole], remarks)
     keys = {"attribute": gap.attribute, "group": gap.group}
     caption = f"Each column's part of the difference from {reference_name(gap)}. The parts add up."
-    other = "everyone else" if gap.reference == REST else fmt.name(gap.reference)
-    title = f"{fmt.name(gap.attribute)}: {fmt.name(gap.group)} against {other}"
+    title = f"{fmt.name(gap.attribute)}: {fmt.name(gap.group)} against {reference_name(gap)}"
     return Section(title, [], [table], [Chart(result, "shares", caption, keys)])

@@ -32,13 +32,32 @@ def summarise(path: CoefficientPath, most: int, show_small: bool) -> Summary:
         for label in labels[:_MOST_CLASSES]
     ]
     opening = [
-        "Each column is the model at one setting of the dial. The less unfairness is allowed, the "
-        "more the sensitive attributes' coefficients shrink.",
+        *_largest(table),
+        "The less unfairness is allowed, the more the sensitive attributes' coefficients shrink.",
         "At every setting, even 0, the model needs those attributes to predict.",
         *left_out(len(sections), len(labels), "classes have a table here"),
     ]
     subject = f"{plural(table['unfairness'].nunique(), 'setting')} of unfairness"
     return Summary("Fair ridge along its dial", subject, opening, sections, path.notes, {})
+
+
+def _largest(table: pd.DataFrame) -> list[str]:
+    """The sensitive term that counts most at the loosest setting, and what becomes of it."""
+    own = table[table["sensitive"]].sort_values("unfairness", ascending=False, kind="stable")
+    loosest = where(own, unfairness=own["unfairness"].max())
+    effect = loosest["coefficient"].abs() * np.sqrt(loosest["share"])
+    if not effect.any():
+        return []
+    first = loosest.loc[effect.idxmax()]
+    last = where(own, term=first["term"], label=first.get("label")).iloc[-1]
+    ends = (
+        f"{fmt.amount(x['coefficient'], like=first['coefficient'])} at {x['unfairness']:.3g}"
+        for x in (first, last)
+    )
+    return [
+        f"Of the sensitive attributes, {fmt.name(first['term'])} counts most. As the unfairness "
+        f"allowed falls, its coefficient goes from {' to '.join(ends)}."
+    ]
 
 
 def _table(rows: pd.DataFrame, most: int) -> Table:

@@ -15,12 +15,19 @@ MOST_ROWS = 20
 
 
 def differences(
-    canvas: Canvas, labels: Sequence[Any], figures: Array, term: Term, title: str, level: str
+    canvas: Canvas,
+    labels: Sequence[Any],
+    figures: Array,
+    term: Term,
+    title: str,
+    level: str,
+    filled: Array | None = None,
 ) -> Axes:
-    """`figures` has a row of value, low and high for each label. Those clear of 0 are filled."""
+    """`figures` has a row of value, low and high for each label. By default, those clear of 0 are
+    `filled`."""
     ax, scale = style.rows_canvas(canvas, labels[:MOST_ROWS]), 100 if term.is_rate else 1
     for row, (value, low, high) in enumerate(figures[:MOST_ROWS] * scale):
-        clear = low > 0 or high < 0
+        clear = low > 0 or high < 0 if filled is None else filled[row]
         colour = style.COLOURS[0] if clear else style.GREY
         style.whisker(ax, row, low, high, colour)
         ax.plot(value, row, "o", color=colour, markerfacecolor=colour if clear else "white")

@@ -45,6 +45,8 @@ def heatmap(result: Proxies, canvas: Canvas, attribute: Any = None) -> Axes:
     ax.set_xticks(
         range(len(names)), names, **({"rotation": 90} if upright else slant if slanted else {})
     )
+    if not (upright or slanted):
+        ax.tick_params(axis="x", top=False, labeltop=True)
     title = f"Correlation with {fmt.name(attribute, 40)}"
     title += style.some_of(len(grid.names), grid.n_rows, "rows, the strongest")
     title += style.some_of(len(names), grid.n_groups, "groups")

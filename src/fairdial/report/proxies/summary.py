@@ -48,7 +48,8 @@ def summarise(result: Proxies, most: int, show_small: bool) -> Summary:
         *sentences(result),
         "A proxy is a column that says something about a person's group. A model can use it to "
         "treat groups differently without ever being told the group. Next: see which columns "
-        "make your model's gap (drivers), or what doing without them costs (tradeoff).",
+        "make your model's gap (fairdial drivers), or what doing without them costs (fairdial "
+        "tradeoff).",
     ]
     title = f"Proxies for {fmt.series(map(fmt.name, settings['sensitive']))}"
     return Summary(title, subject, opening, sections, result.notes, settings)

@@ -27,6 +27,15 @@ _drawing = threading.Lock()
 """Matplotlib's settings are the process's, so one picture is drawn at a time."""
 
 
+def stated(source: Any, date: Any, exclusions: Any) -> dict[str, Any]:
+    """The user's own facts, by their headings."""
+    return {
+        "Source of the data": source,
+        "Date of the audit": date,
+        "Reason for exclusions": exclusions,
+    }
+
+
 @keeping_warning_filters
 def to_html(
     result: Reported,

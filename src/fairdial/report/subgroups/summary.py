@@ -79,8 +79,9 @@ def _opening(result: Subgroups, term: Term, total: int) -> list[str]:
         ]
     sentences = [
         f"Where {in_words(conditions)}, the {term.name} is {term.form(row.value)}, against "
-        f"{term.form(row.rest)} for everyone else. That is {row.size:,} of the "
-        f"{plural(total, 'row')} that the {term.name} is taken among."
+        f"{term.form(row.rest)} for everyone else, on rows that the search never saw. The "
+        f"description fits {row.size:,} of all {plural(total, 'row')} that the {term.name} is "
+        "taken among."
         for row, conditions in zip(
             found.head(_MOST_TOLD).itertuples(), result.conditions, strict=False
         )
@@ -88,9 +89,8 @@ def _opening(result: Subgroups, term: Term, total: int) -> list[str]:
     count = "It" if len(found) == 1 else f"Each of the {len(found)} subgroups"
     return [
         *sentences,
-        f"{count} held on rows that the search never saw, so chance does not explain it. A "
-        "description says where the harm is, and not what causes it: look at those people's data "
-        "and decisions next.",
+        f"{count} is beyond chance. A description says where the harm is, and not what causes it. "
+        "Next: look at those people's data and decisions.",
     ]
 
 

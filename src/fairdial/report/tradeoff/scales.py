@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from fairdial.fairness.criteria import CRITERIA
 from fairdial.fairness.losses import loss_name
 from fairdial.report import formats as fmt
 from fairdial.report.wording import METRICS, Term, Vocabulary
+from fairdial.tables.table import as_list
 
 if TYPE_CHECKING:
     from fairdial.results.tradeoff import Tradeoff
@@ -44,7 +46,10 @@ class Scales:
             self.unfairness = fmt.points if self.of_rates else amounts
         self.unit = " points" if self.of_rates else ""
         self.min_ratio = settings["min_ratio"]
-        self.ratio_name = f"lowest ratio in {criterion.title}"
+        named = settings["reference"]
+        named = list(named.values()) if isinstance(named, Mapping) else as_list(named)
+        to = f" to {fmt.series(map(fmt.name, named))}" if named else ""
+        self.ratio_name = f"lowest ratio{to} in {criterion.title}"
         self.ratio = partial(fmt.ratio, line=self.min_ratio or 0)
         self.by_ratio = self.min_ratio is not None and settings["limit"] is None
         """Whether models are ranked by their ratios, and not by their gaps."""

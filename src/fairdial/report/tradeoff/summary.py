@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairdial.fairness.criteria import CRITERIA
 from fairdial.fairness.limits import Limit
+from fairdial.fairness.verdicts import REVERSED, WORSE
 from fairdial.notes import Note, ordered_notes
 from fairdial.report import formats as fmt
 from fairdial.report.audit import sentences as audit_sentences
@@ -15,7 +16,7 @@ from fairdial.report.audit.privacy import without_small_groups
 from fairdial.report.audit.slices import Slice, attributes, classes
 from fairdial.report.audit.summary import meaning
 from fairdial.report.audit.tables import criteria_table, rates_table
-from fairdial.report.comparison.changes import REVERSED, WORSE, Changes
+from fairdial.report.comparison.changes import Changes
 from fairdial.report.document import Chart, Section, Summary, left_out
 from fairdial.report.lookup import where
 from fairdial.report.proxies import summary as proxies_summary
@@ -27,7 +28,7 @@ from fairdial.report.tradeoff.tables import (
     options_table,
     record_table,
 )
-from fairdial.report.wording import people, uncapital
+from fairdial.report.wording import METRICS, members, people, uncapital
 
 if TYPE_CHECKING:
     from fairdial.results.audit import Audit
@@ -92,27 +93,49 @@ def summarise(result: Tradeoff, most: int, show_small: bool) -> Summary:
 
 
 def _opening(result: Tradeoff, changes: Changes | None) -> list[str]:
-    audits = {"Baseline": result.before, "Chosen model": result.after}
-    parts = {who: Slice(audit, attributes(audit)[0]) for who, audit in audits.items() if audit}
-    first, criterion = parts["Baseline"], CRITERIA[result.settings["criterion"]]
-    steered = criterion.metrics(result.before.settings["task"])
-    found = [
-        f"{who}: {uncapital(sentence)}"
-        for metric in [m for m in steered if m in first.metrics] or first.headlines[:1]
-        for who, part in parts.items()
-        if (sentence := audit_sentences.comparison(part, metric))
-    ]
+    who, last = ("Chosen model", result.after) if result.after else ("Baseline", result.before)
     if result.chosen is None:
-        found.insert(0, result.reason)
+        found = [result.reason, *_furthest_apart(result)]
     else:
         worse = changes.sentences((WORSE, REVERSED)) if changes else []
-        choice = _choice(result, result.chosen)
-        found = [*_status(result), _change(result), *worse, choice, _NEXT[result.status], *found]
-    who, last = list(parts.items())[-1]
-    found += _unknown(result, last.audit, who)
-    for attribute in attributes(last.audit):
-        found += [f"{who}: {uncapital(s)}" for s in audit_sentences.findings(last.audit, attribute)]
+        found = [*_status(result), *_furthest_apart(result), _NEXT[result.status], _change(result)]
+        found += [*worse, _choice(result, result.chosen)]
+    found += _unknown(result, last, who)
+    for attribute in attributes(last):
+        found += [f"{who}: {uncapital(s)}" for s in audit_sentences.findings(last, attribute)]
     return found
+
+
+def _furthest_apart(result: Tradeoff) -> list[str]:
+    """What became of the two steering groups that set the baseline's gap."""
+    before, settings = result.before, result.settings
+    steered = CRITERIA[settings["criterion"]].metrics(before.settings["task"])
+    pairs = []
+    for attribute, groups in settings["steering"].items():
+        part = Slice(before, attribute)
+        for metric in [m for m in steered if m in part.metrics] or part.headlines[:1]:
+            rows = sorted(
+                (x for x in part.defined(metric) if x.group in groups), key=lambda x: x.value
+            )
+            named = settings["reference"] is not None and settings["min_ratio"] is not None
+            top = [x for x in rows[1:] if named and x.group == part.reference] or rows[1:][-1:]
+            pairs += [
+                (high.value - rows[0].value, attribute, metric, rows[0], high) for high in top
+            ]
+    if not pairs:
+        return []
+    _, attribute, metric, *sides = max(pairs, key=lambda pair: pair[0])
+    term, names = METRICS[metric], [members(attribute, x.group) for x in sides]
+    if result.after is None:
+        each = (f"{term.form(x.value)} for {name}" for x, name in zip(sides, names, strict=True))
+        return [f"Without a remedy, the {term.name} is {' and '.join(each)}."]
+    after = Slice(result.after, attribute).metrics.get(metric, {})
+    moved = [
+        f"from {term.form(x.value)} to {term.form(after[x.group].value)} for {name}"
+        for x, name in zip(sides, names, strict=True)
+        if x.group in after
+    ]
+    return [f"The {term.name} went {', and '.join(moved)}."] if moved else []
 
 
 def _unknown(result: Tradeoff, audit: Audit, who: str) -> list[str]:

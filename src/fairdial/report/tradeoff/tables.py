@@ -59,7 +59,9 @@ def _columns(scales: Scales) -> list[Column]:
 
 
 def _limited(scales: Scales, gap: Cell, ratio: Cell) -> list[Cell]:
-    return [gap] * (not scales.by_ratio) + [ratio] * (scales.min_ratio is not None)
+    if scales.by_ratio:
+        return [ratio]
+    return [gap] if scales.min_ratio is None else [gap, ratio]
 
 
 def _figures(scales: Scales, row: Any) -> list[Cell]:
@@ -138,7 +140,9 @@ def record_table(result: Tradeoff) -> Table:
             model_cell(result, row.method, row.settings),
             *_figures(scales, row),
             *([Cell(fmt.percent(row.selected))] if selects else []),
-            Cell(row.verdict, "the baseline" * row.baseline, "strong" if row.chosen else ""),
+            Cell(
+                row.verdict, "the baseline" if row.baseline else "", "strong" if row.chosen else ""
+            ),
         ]
         for row in table.itertuples()
     ]
