@@ -23,6 +23,7 @@ SHAPES = {
     "narrow": {"groups": 2},
     "groups": {"groups": 200},
     "levels": {"groups": 2, "levels": 5000},
+    "blanks": {"groups": 2, "blanks": 0.3},
     "wide": {"groups": 2, "columns": 500},
 }
 SIZES = (1000, 100_000, 1_000_000)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import fairdial as fd
 from fairdial.remedies.methods import estimator_methods
 from fairdial.report.tables import write_tables
@@ -59,6 +61,8 @@ def python_jobs(data, names, folder):
     yield "audit, regression", partial(audit, outcome="amount", prediction="x0")
     yield "audit, continuous S", partial(audit, sensitive="x0", outcome="outcome", score="score")
     yield from _showing("audit", scores(), folder)
+    yield from _designs(data)
+    yield from _explaining(data, names, folder)
     hunt = partial(fd.find_proxies, data, sensitive="group", outcome="outcome", features=names)
     yield "find_proxies, tau", hunt
     yield from _made("find_proxies", lambda: (found := hunt(), found.ranking)[0], folder)
@@ -68,6 +72,27 @@ def python_jobs(data, names, folder):
             fd.tradeoff, data, sensitive="group", outcome=outcome, features=names, min_group_size=5
         )
         yield from _made(f"tradeoff, {task}", search, folder)
+
+
+def _designs(data):
+    """Audits by segment, by person and from probabilities."""
+    rows = np.arange(len(data))
+    audit = partial(fd.audit, data, sensitive="group", outcome="outcome", score="score")
+    yield "audit, 20 segments", partial(audit, by=rows % 20)
+    yield "audit, person", partial(audit, person=rows // 3)
+    chances = np.random.default_rng(0).dirichlet([0.3] * 4, len(data))
+    estimated = fd.GroupProbabilities(dict(zip("abcd", chances.T, strict=True)))
+    yield "audit, probabilities", partial(audit, sensitive=estimated)
+
+
+def _explaining(data, names, folder):
+    roles = {"outcome": "outcome", "score": "score", "features": names}
+    yield from _made("find_subgroups", partial(fd.find_subgroups, data, **roles), folder)
+    drivers = partial(fd.find_drivers, None, data, sensitive="group", **roles)
+    yield from _made("find_drivers, stand-in", drivers, folder)
+    models = {"old": data["score"], "new": data["score"] ** 2}
+    comparison = partial(fd.compare, data, sensitive="group", outcome="outcome", scores=models)
+    yield from _made("compare", comparison, folder)
 
 
 def _made(name, make, folder):
@@ -101,6 +126,7 @@ def _estimators(X, classes, amounts, folder):
                 yield f"{name} load_model", partial(fd.load_model, folder / "saved")
             if kind is fd.DeweightedRidgeClassifier:
                 yield f"{name} make_scorer", partial(scorer, model, X, y)
+                yield f"{name} find_drivers", partial(fd.find_drivers, model, X, sensitive="group")
             if kind is fd.FairRidgeClassifier:
                 yield f"{name} coefficient_path", partial(model.coefficient_path, X, y)
 
@@ -120,6 +146,11 @@ def file_jobs(data, folder):
         yield f"read_table, {kind}", partial(fd.read_table, folder / file)
         yield command(f"audit, {kind}", f"audit {file} {roles} --score score")
         yield command(f"proxies, {kind}", f"proxies {file} {features}")
+        scored = f"{file} --outcome outcome --score score --drop amount --drop decision"
+        yield command(f"subgroups, {kind}", f"subgroups {scored}")
+        yield command(f"drivers, {kind}", f"drivers {scored} --sensitive group")
+        models = "--score score --prediction decision"
+        yield command(f"compare, {kind}", f"compare {file} {roles} {models}")
         yield command(f"fit, {kind}", f"fit {file} {features} --method ridge --save model")
         if (folder / "model").exists():
             yield command(f"predict, {kind}", f"predict model {file} --output scored.{kind}")

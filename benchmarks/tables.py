@@ -19,8 +19,13 @@ def compas() -> pd.DataFrame:
     return public("compas1.csv").drop(columns="decile_score")
 
 
-def generated(rows: int, columns: int = 20, groups: int = 6, levels: int = 0) -> pd.DataFrame:
-    """Features x0, x1, ... (and `place`, given `levels`), a group, and outcomes and outputs."""
+def generated(
+    rows: int, columns: int = 20, groups: int = 6, levels: int = 0, blanks: float = 0
+) -> pd.DataFrame:
+    """Features x0, x1, ... (and `place`, given `levels`), a group, and outcomes and outputs.
+
+    `blanks` is the share that is missing in each feature, and a third of it in the group.
+    """
     rng = np.random.default_rng(rows + columns)
     group = rng.integers(groups, size=rows)
     x = rng.standard_normal((columns, rows))
@@ -32,8 +37,11 @@ def generated(rows: int, columns: int = 20, groups: int = 6, levels: int = 0) ->
         signal += rng.normal(0, 0.5, levels)[place]
         table["place"] = pd.array([f"p{i}" for i in range(levels)]).take(place)
     amount = signal + rng.standard_normal(rows)
+    if blanks:
+        table = table.mask(rng.random(table.shape) < blanks)
+        group = np.where(rng.random(rows) < blanks / 3, -1, group)
     return table.assign(
-        group=pd.array([f"group {i}" for i in range(groups)]).take(group),
+        group=pd.array([f"group {i}" for i in range(groups)]).take(group, allow_fill=True),
         outcome=(amount > 0).astype(int),
         amount=amount,
         decision=(signal > 0).astype(int),

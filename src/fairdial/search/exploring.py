@@ -17,6 +17,7 @@ from fairdial.remedies.own_models import OWN_ESTIMATOR, Challengers
 from fairdial.remedies.user_estimator.positions import is_monotone
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.runtime import progress
+from fairdial.runtime.threads import map_threads, single_blas
 from fairdial.search.levers import driving_columns
 from fairdial.search.selection import CandidateSet
 from fairdial.stats.arrays import quantiles
@@ -85,10 +86,12 @@ class Exploration:
             baseline = self.every_method[found.baseline.method]
             (scores,) = baseline.scores(validation, [found.baseline.settings])
             validation.drivers = driving_columns(validation, scores)
-        left = []
+        left, first = [], self._first_looks(validation, methods)
         for method in progress.track(methods, "Trying the remedies", len(methods)):
-            probes = self._probes(validation, method)
-            if probes and all(_is_out(found, probe) for probe in probes):
+            probes = first.get(method.name, [])
+            if method.name in first and method.shares_fits:
+                _add(found, probes)
+            elif probes and all(_is_out(found, probe) for probe in probes):
                 left.append(method.name)
                 _add(found, probes)
             else:
@@ -125,10 +128,29 @@ class Exploration:
         rest = validation.unfairness.target, self.allow_sensitive, unconstrained
         return CandidateSet(found, found[best], _constant(validation), *rest)
 
-    def _probes(self, validation: Validation, method: Method) -> list[Candidate]:
+    def _first_looks(
+        self, validation: Validation, methods: list[Method]
+    ) -> dict[str, list[Candidate]]:
+        """On many rows: all of the methods that share fits, and a few settings of the others.
+
+        The two kinds have nothing in common, and neither keeps every core busy by itself.
+        """
         if self.named or validation.n_rows < _PROBING_ROWS:
-            return []
-        return method.measure(validation, method.probes(validation, self.proxies))
+            return {}
+
+        def look(method: Method) -> list[Candidate]:
+            if method.shares_fits:
+                return method.explore(validation, self.proxies)
+            return method.measure(validation, method.probes(validation, self.proxies))
+
+        def of_kind(sharing: bool) -> dict[str, list[Candidate]]:
+            return {x.name: look(x) for x in methods if x.shares_fits == sharing}
+
+        # A user's estimator stays on the caller's thread, whose settings it may rely on.
+        at_once = validation.n_jobs == -1 and validation.estimator is None
+        with single_blas(at_once):
+            shared, others = map_threads(of_kind, [True, False], -1 if at_once else 1)
+        return shared | others
 
     def _confirm(self, validation: Validation, screened: CandidateSet) -> CandidateSet:
         """Measure the baseline and the finalists again, on all the search's rows."""

@@ -16,6 +16,7 @@ from fairdial.stats.arrays import Array, sum_by
 from fairdial.stats.columns import Columns
 from fairdial.stats.scaling import standardising
 
+_U = np.uint64
 _BLOCK_CELLS = 200_000
 _FEWEST_ELIMINATED = 100
 
@@ -224,14 +225,17 @@ class Design:
 @kernel
 def _add_level_products(dense: Array, codes: Array, weight: Array, products: Array) -> None:
     """The levels' rows of the lower triangle. A diagonal past the border has the last column."""
-    last = np.uint32(products.shape[1] - 1)
-    for a in range(len(codes)):
-        for i in range(len(weight)):
-            level, w = codes[a, i], weight[i] * (codes[a, i] > 0)
-            for j in range(len(dense)):
-                products[level, j] += w * dense[j, i]
-            for b in range(a + 1):
-                products[level, min(codes[b, i], last)] += w * (codes[b, i] > 0)
+    last, weighed = np.uint32(products.shape[1] - 1), np.empty(len(dense))
+    for i in range(_U(len(weight))):
+        for j in range(_U(len(dense))):
+            weighed[j] = weight[i] * dense[j, i]
+        for a in range(_U(len(codes))):
+            level = codes[a, i]
+            if level > 0:
+                for j in range(_U(len(dense))):
+                    products[level, j] += weighed[j]
+                for b in range(_U(a + 1)):
+                    products[level, min(codes[b, i], last)] += weight[i] * (codes[b, i] > 0)
 
 
 @kernel
@@ -244,7 +248,8 @@ def _add_level_effects(codes: Array, coefficients: Array, total: Array) -> None:
 
 @kernel
 def _add_level_sums(codes: Array, values: Array, sums: Array) -> None:
-    for k in range(len(values)):
-        for a in range(len(codes)):
-            for i in range(codes.shape[1]):
+    """Row by row, as sums into one common level would have to wait for each other."""
+    for k in range(_U(len(values))):
+        for i in range(_U(codes.shape[1])):
+            for a in range(_U(len(codes))):
                 sums[k, codes[a, i]] += values[k, i] * (codes[a, i] > 0)

@@ -19,6 +19,7 @@ _ROUNDS, _PATIENT_ROUNDS = 10, 3
 _NEAR, _NEAR_SHARE = 0.15, 0.02
 """A bound is reached within so many standard errors, or this share of its room."""
 _RIDGE = 0.01
+_GAINS = 0.3, 20
 _NOISE = 2.0
 """A difference of fewer standard errors may be none."""
 
@@ -117,13 +118,16 @@ class MultiplierSolver:
     ) -> Solution:
         """From `start`, for `spare` standard errors more than the limit's own margin."""
         latest, tried, extra = self.at(start.point, response), [], spare
+        gain = response.gain
         for round_ in range(_ROUNDS):
             bounds = limit.bounds(latest.contrasts)
             room, near = _room(bounds, limit.margin(bounds, tuned=True) + extra)
             # The first round looks further, in case few scores are near the threshold.
             width = self._width * (3 if round_ == 0 else 1)
-            point = self._solve(latest.point, bounds, room, width, response.gain)
-            latest = self.at(point, response)
+            before = latest
+            latest = self.at(self._solve(latest.point, bounds, room, width, gain), response)
+            if self._unfairness.criterion.of_ranks:
+                gain = self._gain_between(before, latest, gain)
             tried.append((shortfall := limit.shortfall(latest.contrasts) + spare, latest))
             slack = room - bounds.left(latest.contrasts.figures)
             if round_ and (slack > -near).all() and (slack < near).any():
@@ -132,6 +136,17 @@ class MultiplierSolver:
             if round_ >= _PATIENT_ROUNDS and min(x for x, _ in tried) > 0:
                 extra += np.clip(shortfall, 0.1, 0.5)
         return min(tried, key=lambda each: (max(each[0], 0), each[1].size))[1]
+
+    def _gain_between(self, before: Solution, after: Solution, gain: float) -> float:
+        """How strongly tau followed its stand-in in this step; `gain` if the step was too small.
+
+        Where many scores lie close together, a small shift reorders far more of them than a
+        correlation suggests, and rounds at a fixed gain would swing about the limit.
+        """
+        meant = (self._sums @ (self._moves @ (before.point - after.point)))[:-1]
+        reached = after.contrasts.figures - before.contrasts.figures
+        noise = float(np.nansum(after.contrasts.variance)) * _NEAR**2 + 1e-300
+        return float(np.clip((meant @ reached + noise * gain) / (meant @ meant + noise), *_GAINS))
 
     def _stand_in(self, z: Array, width: float) -> tuple[Array, Array]:
         """The smooth figures, then the smooth share of positive decisions; and their slopes."""
