@@ -52,15 +52,15 @@ def python_jobs(data, names, folder):
     audit = partial(fd.audit, data, sensitive="group")
     yield "s_correlation", partial(fd.s_correlation, data["score"], data["group"])
     yield "audit, decisions", partial(audit, outcome="outcome", prediction="decision")
-    scores = partial(audit, outcome="outcome", score="score", given="x1", favorable="high")
-    yield "audit, scores", scores
+    scores = partial(audit, outcome="outcome", score="score", favorable="high")
+    yield from _made("audit, scores", scores, folder)
+    yield "audit, a numeric confounder", partial(scores, given="x1")
     yield (
         "audit, against the rest",
         partial(audit, outcome="outcome", score="score", reference="rest"),
     )
     yield "audit, regression", partial(audit, outcome="amount", prediction="x0")
     yield "audit, continuous S", partial(audit, sensitive="x0", outcome="outcome", score="score")
-    yield from _showing("audit", scores(), folder)
     yield from _designs(data)
     yield from _explaining(data, names, folder)
     hunt = partial(fd.find_proxies, data, sensitive="group", outcome="outcome", features=names)

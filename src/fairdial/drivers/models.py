@@ -66,8 +66,12 @@ class Model(ABC):
     def _predict(self, frame: pd.DataFrame, label: Any) -> Any: ...
 
 
-def _taken(column: pd.Series, rows: Array) -> pd.Series:
-    return pd.Series(column.array.take(rows), dtype=column.dtype, copy=False)
+def _taken(column: pd.Series, rows: Array) -> Any:
+    """A frame is quicker to build from arrays, but would guess a type for plain objects."""
+    if column.dtype == object:
+        return pd.Series(column.to_numpy().take(rows), dtype=object, copy=False)
+    values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    return values.take(rows)
 
 
 def _codes(column: pd.Series) -> Array:

@@ -1,12 +1,13 @@
 """A model of another model's outputs, for when only those are at hand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fairdial.learners.trees.binning import Binning
+from fairdial.learners.trees.binning import Binned, Binning
 from fairdial.learners.trees.booster import TreeShape
-from fairdial.learners.trees.boosting import Boosted, Boosting
+from fairdial.learners.trees.boosting import Boosted, Boosting, as_outputs
 from fairdial.stats.arrays import Array, divide
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.folds import random_folds, splits
@@ -42,8 +43,13 @@ class StandIn:
 
     def __call__(self, rows: list[Array]) -> Array:
         """For made-up people, each column of whom comes from its own rows."""
-        arrays = [array[own] for array, own in zip(self.columns.arrays, rows, strict=True)]
-        return self.model.predict(replace(self.columns, arrays=arrays, n_rows=len(rows[0])))[:, 0]
+        ensemble = self.model.ensembles[0]
+        raw = ensemble.predict_binned(self._binned.mixed(rows), -1)
+        return as_outputs(raw, self.model.n_classes)[:, 0]
+
+    @cached_property
+    def _binned(self) -> Binned:
+        return self.model.ensembles[0].bin(self.columns, -1)
 
     @property
     def codes(self) -> list[Array]:

@@ -80,6 +80,16 @@ class Binned:
             np.minimum.at(first_row, column, np.arange(len(column)))
         return np.lexsort([first_row, np.repeat(np.arange(len(slots)), slots)])
 
+    def mixed(self, rows: list[Array]) -> "Binned":
+        """To predict for made-up rows, each column of which comes from its own `rows`."""
+        n_rows = len(rows[0])
+        bins = np.empty((len(self.bins), n_rows), np.uint8)
+        codes = np.empty((len(self.codes), n_rows), np.uint32)
+        for position, column in enumerate(self.binning.order):
+            source, target = (self.codes, codes) if position < len(codes) else (self.bins, bins)
+            source[position].take(rows[column], out=target[position], mode="clip")
+        return Binned(self.binning, Columns([], [], n_rows), bins, codes)
+
     def with_flag(self, flags: Array) -> "Binned":
         """With a last column of 0 and 1."""
         binning, edges = self.binning, cut_points(np.array([0.0, 1.0]))
