@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -273,6 +274,19 @@ def startup():
     for name, ours, imports in cases:
         peer = Side(command(sys.executable, "-c", imports), 2)
         yield Job(name, f"twice `{imports}`", 1, ours, peer, lambda a, b: a == b == 0, repeats=7)
+    with tempfile.TemporaryDirectory() as folder:
+        table, model = Path(folder, "table.csv"), Path(folder, "model")
+        tables.public("compas1.csv")[:1000].to_csv(table, index=False)
+        command(program, "fit", table, *options[:4], "--method", "ridge", "--save", model)()
+        yield Job(
+            "`fairdial predict`, ridge, 1,000 rows",
+            "1.3 × `fairdial audit`",
+            1,
+            command(program, "predict", model, table),
+            Side(command(program, "audit", table, *options), 1.3),
+            lambda a, b: a == b == 0,
+            repeats=7,
+        )
 
 
 GROUPS = {

@@ -41,6 +41,13 @@ def test_audit_imports_no_model_library(loans):
     assert not modules & {"scipy.stats", "sklearn", "numba", "matplotlib"}
 
 
+def test_a_linear_model_predicts_without_a_model_library(fairdial):
+    fairdial("fit loans.csv --outcome repaid --sensitive race --method ridge --save model")
+    modules = imported("predict", "model", "loans.csv")
+    assert "fairdial.cli.scoring" in modules
+    assert not modules & {"scipy.stats", "sklearn", "numba"}
+
+
 def test_standard_input(fairdial):
     command = [*COMMAND, "audit", "-", *COLUMNS, "--json"]
     ran = subprocess.run(command, input=Path("loans.csv").read_bytes(), capture_output=True)

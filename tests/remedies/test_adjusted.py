@@ -254,3 +254,15 @@ def test_one_validation_split_meets_the_limit_on_new_rows(future):
     model = fd.AdjustedClassifier(sensitive="race", limit=0.09, random_state=0).fit(X, y)
     assert model.limit_met_
     assert 0.04 < unfairness(model, future) <= 0.09
+
+
+@pytest.mark.parametrize("share", [0.9, 0.7, 0.5])
+def test_a_correlation_limit_is_not_overshot_where_most_scores_are_near_zero(share):
+    rng = np.random.default_rng(0)
+    s, x = rng.integers(2, size=20_000), rng.normal(size=(2, 20_000))
+    X = pd.DataFrame({"s": s, "proxy": x[0] + 3 * s, "skill": x[1]})
+    y = rng.logistic(size=len(s)) < 3 * x[1] + X["proxy"] - 6
+    model = fd.AdjustedClassifier(sensitive="s", criterion="s_correlation", random_state=0)
+    (plain,) = model.fit_limits(X, y, [1])
+    limit = share * plain.supported_limit_
+    assert limit - 0.005 < model.set_params(limit=limit).fit(X, y).supported_limit_ <= limit

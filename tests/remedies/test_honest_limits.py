@@ -123,7 +123,9 @@ def test_people_of_no_group_are_spoken_of():
         )
     theirs = found.after.by_group("selection_rate").loc["race", "(missing)"].item()
     opening = " ".join(repr(found).split("Proxies")[0].split())
-    assert re.search(rf"named groups only.* {theirs:.0%} of the \d+ people with no race", opening)
+    assert re.search(
+        rf"named groups only.* {theirs:.0%} of the \d+ people with no recorded race", opening
+    )
 
 
 @pytest.mark.parametrize("method", estimator_methods())

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 import fairdial as fd
-from fairdial.model_files.saving import checksum
+from fairdial.model_files.archive import checksum
 from fairdial.remedies.methods import estimator_methods
 
 SAVED = Path(__file__).with_name("saved")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairdial.learners.linear.families import inverse_link
+from fairdial.learners.linear.model import inverse_link
 from fairdial.learners.linear.priors import plain_likelihood
 from fairdial.learners.linear.ridge import deweighted_ridge
 from fairdial.remedies.common.base import Classifier, Regressor, Remedy, parameters

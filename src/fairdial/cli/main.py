@@ -1,5 +1,6 @@
 """The entry point. Each command imports the library only when it runs, so help is quick."""
 
+import gc
 import io
 import os
 import signal
@@ -91,6 +92,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Loading the libraries makes many lasting objects, which need no collector's visits.
+    gc.set_threshold(200_000)
     received: list[int] = []
 
     def stop(number: int, frame: Any) -> None:
@@ -124,4 +127,5 @@ def main() -> None:
             with suppress(OSError):
                 print("Stopped.", file=sys.stderr)
         status = 128 + received[0]
+    gc.freeze()  # nor on the way out
     sys.exit(status)

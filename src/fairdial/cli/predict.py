@@ -4,7 +4,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable
-from typing import Any
 
 from fairdial.cli.arguments import Arguments
 from fairdial.cli.messages import say, showing_progress
@@ -22,13 +21,13 @@ def predict(arguments: Arguments) -> None:
     from fairdial.cli.scoring import Scoring
     from fairdial.files.csv_text import as_text
     from fairdial.files.writers import check_suffix, write_batches
-    from fairdial.model_files.saving import load_model
+    from fairdial.model_files.predictors import load_predictor
 
     file, model = arguments.take_file(), arguments["model"]
     output = None if arguments["output"] == "-" else arguments["output"]
     Outputs(output=output).check([model, arguments["path"]])
     check_suffix(output)
-    fitted: Any = load_model(model, trusted=arguments["trust"])
+    fitted = load_predictor(model, arguments["trust"] or [])
     if not hasattr(fitted, "features_"):
         raise InputError(
             f"{quoted(model)} does not hold a fitted fairdial model. Make one with fit and save=."

@@ -31,7 +31,7 @@ class Scoring:
             position: reader.column(position, kind=_written_kind(feature), levels=feature.levels)
             for position, feature in self._features.items()
         }
-        classes = getattr(model, "classes_", ()) if hasattr(model, "predict_proba") else ()
+        classes = getattr(model, "classes_", ())
         self._added = [f"{prefix}prediction", *(f"{prefix}probability_{c}" for c in classes)]
         for name in self._added:
             if name in self._names:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from fairdial.errors import InputError, ModelFileError
 from fairdial.model_files import migrations
+from fairdial.model_files.archive import FORMAT
 from fairdial.model_files.schema import records
 
 _TREE = "schema.json"
@@ -99,10 +100,10 @@ def dumps(estimator: Any) -> bytes:
         )
     try:
         content = _edited(skops.io.dumps(estimator), _to_schema)
-        doubted = _readable(content, migrations.FORMAT)[2]
+        doubted = _readable(content, FORMAT)[2]
         if nameless := [kind for kind in doubted if "<" in kind]:
             raise ValueError(f"it holds {nameless[0]}. Put that function in a module, under a name")
-        loads(content, migrations.FORMAT, doubted)
+        loads(content, FORMAT, doubted)
     except Exception as error:
         raise InputError(
             f"This {type(estimator).__name__} could not be opened again, so it is not saved: "

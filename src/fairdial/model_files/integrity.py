@@ -9,34 +9,27 @@ from fairdial.learners.trees.binning import Binning
 from fairdial.learners.trees.ensemble import Ensemble
 from fairdial.learners.trees.growing import COLUMN_SHIFT, MISSING_BIN
 from fairdial.stats.arrays import Array
-from fairdial.tables.encoder import Feature
 
 
-def check_part(part: Any) -> None:
-    """Raise ValueError if a kernel could not safely read this."""
-    if isinstance(part, Feature):
-        _require(part.kind == "category" or not part.levels, "a numeric column has levels")
-    elif isinstance(part, Binning):
-        _shaped(part.n_levels, np.int64, None)
-        _require((part.n_levels >= 0).all(), "a count of levels is negative")
-        _shaped(part.edges, np.float64, int((part.n_levels == 0).sum()), MISSING_BIN)
-    elif isinstance(part, Ensemble):
-        _check_forest(part)
-    elif isinstance(part, Neighbors):
-        _shaped(part.points, np.float64, None, None)
-        n_columns, n_rows = part.points.shape
-        _shaped(part.values, np.float64, n_rows, None)
-        _shaped(part.categorical, np.bool_, n_columns)
-        for array in (part.centres, part.factors):
-            _shaped(array, np.float64, n_columns)
-        numbers = (part.points, part.values, part.centres, part.factors)
-        _require(all(np.isfinite(array).all() for array in numbers), "a row is not finite")
-        _require(
-            n_rows and part.k >= 1 and (part.values[:, 0] > 0).all(), "a weight is not positive"
-        )
+def check_binning(part: Binning) -> None:
+    _shaped(part.n_levels, np.int64, None)
+    _require((part.n_levels >= 0).all(), "a count of levels is negative")
+    _shaped(part.edges, np.float64, int((part.n_levels == 0).sum()), MISSING_BIN)
 
 
-def _check_forest(forest: Ensemble) -> None:
+def check_neighbors(part: Neighbors) -> None:
+    _shaped(part.points, np.float64, None, None)
+    n_columns, n_rows = part.points.shape
+    _shaped(part.values, np.float64, n_rows, None)
+    _shaped(part.categorical, np.bool_, n_columns)
+    for array in (part.centres, part.factors):
+        _shaped(array, np.float64, n_columns)
+    numbers = (part.points, part.values, part.centres, part.factors)
+    _require(all(np.isfinite(array).all() for array in numbers), "a row is not finite")
+    _require(n_rows and part.k >= 1 and (part.values[:, 0] > 0).all(), "a weight is not positive")
+
+
+def check_forest(forest: Ensemble) -> None:
     splits, starts = forest.splits, forest.starts
     _require(isinstance(forest.binning, Binning), "the bins are missing")
     _shaped(splits, np.int32, None, 3)

@@ -5,14 +5,11 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fairdial.model_files.schema import Record
+from fairdial.model_files.records import Record
 from fairdial.remedies.user_estimator.model import Input, UserEstimator
 from fairdial.remedies.user_estimator.prefit import class_positions
 from fairdial.stats.groups import MISSING
 from fairdial.tables.encoder import Feature
-
-FORMAT = 4
-"""The one that is written."""
 
 
 def build(name: str, fields: dict[str, Any], version: int, known: Mapping[str, Record]) -> Any:

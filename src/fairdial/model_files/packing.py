@@ -1,11 +1,9 @@
-"""A fitted model as JSON and plain arrays, and back. Only the schema's records are rebuilt."""
+"""A fitted model as JSON and plain arrays."""
 
 import dataclasses
-import datetime
-import decimal
 import io
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,18 +11,9 @@ import pandas as pd
 
 from fairdial.errors import InputError
 from fairdial.model_files import foreign
-from fairdial.model_files.migrations import build
 from fairdial.model_files.schema import records
+from fairdial.model_files.unpacking import TEXTUAL
 from fairdial.remedies.common.base import Remedy
-
-_TEXTUAL: dict[str, tuple[type, Callable[[str], Any]]] = {
-    "float": (float, float),
-    "timestamp": (datetime.datetime, pd.Timestamp),
-    "date": (datetime.date, datetime.date.fromisoformat),
-    "time": (datetime.time, datetime.time.fromisoformat),
-    "duration": (datetime.timedelta, pd.Timedelta),
-    "decimal": (decimal.Decimal, decimal.Decimal),
-}
 
 
 class Packer:
@@ -39,7 +28,7 @@ class Packer:
         finite = isinstance(value, float) and math.isfinite(value)
         if value is None or finite or isinstance(value, str | int):
             return value
-        for kind, (cls, _) in _TEXTUAL.items():
+        for kind, (cls, _) in TEXTUAL.items():
             if isinstance(value, cls):
                 return {kind: str(value)}
         if type(value) in self._records:
@@ -68,7 +57,6 @@ class Packer:
         return {"foreign": self._member(foreign.dumps(value), "skops")}
 
     def _record(self, value: Any) -> dict[str, Any]:
-        """An estimator's is a pair: its arguments, and its fitted attributes."""
         name, record = self._records[type(value)]
         parts = [[field.name for field in dataclasses.fields(value)]]
         if isinstance(value, Remedy):
@@ -79,43 +67,3 @@ class Packer:
     def _member(self, content: bytes, suffix: str) -> str:
         self.members[name := f"{len(self.members)}.{suffix}"] = content
         return name
-
-
-def unpack(packed: Any, members: Mapping[str, bytes], version: int, trusted: list[str]) -> Any:
-    """The reverse of `Packer.pack`, for a file of this format `version`."""
-    known = records()
-
-    def read(item: Any) -> Any:
-        if not isinstance(item, dict):
-            return list(map(read, item)) if isinstance(item, list) else item
-        ((kind, content),) = item.items()
-        if kind in _TEXTUAL:
-            return _TEXTUAL[kind][1](content)
-        if kind in _CONTAINERS:
-            return _CONTAINERS[kind](read(content))
-        if kind == "array":
-            return np.load(io.BytesIO(members[content]), allow_pickle=False)
-        if kind == "foreign" and content.endswith(".skops"):
-            return foreign.loads(members[content], version, trusted)
-        fields = content[0] | content[1] if isinstance(content, list) else content
-        return build(kind, {name: read(x) for name, x in fields.items()}, version, known)
-
-    return read(packed)
-
-
-def _random_state(state: tuple[Any, ...]) -> np.random.RandomState:
-    generator = np.random.RandomState()
-    generator.set_state(state)
-    return generator
-
-
-_CONTAINERS: dict[str, Callable[[Any], Any]] = {
-    "table": lambda x: pd.DataFrame(
-        x[0], pd.Index(x[1], object, name=x[2]), pd.Index(x[3], object)
-    ),
-    "interval": lambda x: pd.Interval(*x),
-    "random": _random_state,
-    "dict": lambda x: dict(zip(*x, strict=True)),
-    "tuple": tuple,
-    "objects": lambda x: np.fromiter(x, object, len(x)),
-}

@@ -6,24 +6,18 @@ An estimator's record has its public name and arguments, and the fields in its `
 """
 
 import dataclasses
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-from fairdial.errors import InputError
-from fairdial.learners.linear.model import LinearModel
 from fairdial.learners.neighbors.model import Neighbors
 from fairdial.learners.trees.binning import Binning
 from fairdial.learners.trees.boosting import Boosted
 from fairdial.learners.trees.ensemble import Ensemble
-from fairdial.model_files.integrity import check_part
+from fairdial.model_files.integrity import check_binning, check_forest, check_neighbors
+from fairdial.model_files.records import LINEAR_PARTS, Record
 from fairdial.remedies.limits.group_model import GroupModel
 from fairdial.remedies.methods import estimator_methods
 from fairdial.remedies.user_estimator.model import Input, UserEstimator
 from fairdial.search.refitting import BestWithin
 from fairdial.search.scorers import Scorer
-from fairdial.tables.encoder import Feature, TrainingProfile
 from fairdial.tables.group_coding import GroupCoding
 from fairdial.tables.probabilities import GroupProbabilities
 
@@ -33,46 +27,18 @@ _FITTED = (
 )
 
 
-@dataclass(frozen=True)
-class Record:
-    kind: type[Any]
-    fields: str
-
-    @cached_property
-    def attributes(self) -> dict[str, str]:
-        """By stored name."""
-        pairs = (field.partition("=") for field in self.fields.split())
-        return {stored: attribute or stored for stored, _, attribute in pairs}
-
-    def stored_name(self, attribute: str) -> str:
-        for stored, own in self.attributes.items():
-            if own == attribute:
-                return stored
-        raise InputError(f"{self.kind.__name__}.{attribute} has no place in a model file.")
-
-    def build(self, fields: Mapping[str, Any]) -> Any:
-        """The object that has these stored fields, checked."""
-        values = {self.attributes[name]: value for name, value in fields.items()}
-        arguments = {
-            x.name: values.pop(x.name) for x in dataclasses.fields(self.kind) if x.name in values
-        }
-        built = self.kind(**arguments)
-        vars(built).update(values)
-        check_part(built)
-        return built
-
-
-PARTS = {
-    "Binning": Record(Binning, "n_levels edges"),
-    "Forest": Record(Ensemble, "binning splits leaves starts level_bins centre scale"),
+PARTS = LINEAR_PARTS | {
+    "Binning": Record(Binning, "n_levels edges", check_binning),
+    "Forest": Record(
+        Ensemble, "binning splits leaves starts level_bins centre scale", check_forest
+    ),
     "Boosted": Record(Boosted, "ensembles n_classes"),
     "Membership": Record(GroupModel, "model outcomes shares outcome_shares steering"),
     "Groups": Record(GroupCoding, "name labels edges unknown"),
     "GroupProbabilities": Record(GroupProbabilities, "columns name"),
-    "LinearModel": Record(LinearModel, "intercept centres effects"),
-    "Neighbors": Record(Neighbors, "centres factors categorical points values k decimals"),
-    "Feature": Record(Feature, "name kind levels usual=profile"),
-    "Usual": Record(TrainingProfile, "filled flags size bounds span"),
+    "Neighbors": Record(
+        Neighbors, "centres factors categorical points values k decimals", check_neighbors
+    ),
     "Input": Record(Input, "feature form label fill"),
     "Wrapped": Record(UserEstimator, "estimator inputs by_name n_classes classes constant"),
     "_BestWithin": Record(BestWithin, "limit score unfairness"),

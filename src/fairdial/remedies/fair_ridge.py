@@ -9,12 +9,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from fairdial.docstrings import documented
-from fairdial.errors import InputError, check_choice, check_number, listing, quoted
+from fairdial.errors import InputError, check_choice, check_number, quoted
 from fairdial.learners.linear.design import suitable_threads
 from fairdial.learners.linear.fair_ridge import Definition, FairRidge
-from fairdial.learners.linear.families import Family, family_of, inverse_link
+from fairdial.learners.linear.families import family_of
+from fairdial.learners.linear.model import Family, inverse_link
 from fairdial.notes import ordered_notes
 from fairdial.remedies.common.base import Classifier, Regressor, parameters
+from fairdial.remedies.common.fitted import FittedFairRidge
 from fairdial.remedies.common.linear import (
     SAVED,
     Linear,
@@ -27,12 +29,10 @@ from fairdial.remedies.common.validation import Validation
 from fairdial.results.path import CoefficientPath
 from fairdial.results.tradeoff import MethodLabel
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns, Target
+from fairdial.stats.columns import Target
 from fairdial.stats.groups import MISSING
-from fairdial.tables.encoder import Feature, encode, learn_feature
+from fairdial.tables.encoder import Feature, learn_feature
 from fairdial.tables.labels import find_label, same_label
-from fairdial.tables.table import Table, matching_names
-from fairdial.tables.unknown import without_unknown
 from fairdial.tables.values import as_numbers, is_continuous, kind_of
 
 
@@ -43,7 +43,7 @@ class _Fit(LinearFit):
 
 
 @parameters
-class _FairRidge(Linear):
+class _FairRidge(FittedFairRidge, Linear):
     """Fit on S and on what S leaves of the other columns, shrinking S's part to meet a bound.
 
     Parameters
@@ -164,28 +164,6 @@ class _FairRidge(Linear):
         return coefficient_table(
             design, model, inputs.features, inputs.classes, solver.references, intercept
         )
-
-    def _encode(self, table: Table) -> Columns:
-        attributes = self.features_[: self.n_sensitive_]
-        for feature in attributes:
-            if not matching_names(feature.name, table.names):
-                raise InputError(
-                    f"Fair ridge needs {quoted(feature.name)} at prediction, and it is not a "
-                    "column. Add it, or use a remedy that needs no sensitive attribute."
-                )
-        columns = encode(table, self.features_)
-        for feature, array in zip(attributes, columns.arrays, strict=False):
-            if MISSING in feature.levels and (array < 0).any():
-                series = without_unknown(table.column(feature.name, "sensitive"), self.unknown)[0]
-                array[array < 0] = feature.encode(series)[array < 0]
-            unknown = array < 0 if feature.levels else np.isnan(array)
-            if unknown.any():
-                seen = f" It was fitted on {listing(feature.levels)}." if feature.levels else ""
-                raise InputError(
-                    f"Fair ridge needs {quoted(feature.name)} in every row, but in row "
-                    f"{np.argmax(unknown) + 1:,} it is missing (NaN) or new.{seen}"
-                )
-        return columns
 
     @documented
     def coefficient_path(

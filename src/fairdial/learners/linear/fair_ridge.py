@@ -9,7 +9,8 @@ import numpy as np
 from scipy import optimize
 
 from fairdial.learners.linear.design import Design
-from fairdial.learners.linear.families import Family, Likelihood, Point, inverse_link
+from fairdial.learners.linear.families import Likelihood, Point
+from fairdial.learners.linear.model import Family, inverse_link
 from fairdial.learners.linear.priors import prior
 from fairdial.learners.linear.ridge import deweighted_ridge
 from fairdial.learners.linear.separation import separating_effects

@@ -1,17 +1,16 @@
 """The four likelihoods, each with its canonical link."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from fairdial.learners.linear.arrowhead import Arrowhead
 from fairdial.learners.linear.design import Design
+from fairdial.learners.linear.model import Family
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Target
 
-Family = Literal["gaussian", "binomial", "multinomial", "poisson"]
 _COSTLY, _MOST_DRIFT = 100, 0.25
 """From so many numeric terms on, a Hessian costs more than the extra steps that an old one takes.
 It serves until some row's variance has changed by this share."""
@@ -21,15 +20,6 @@ def family_of(target: Target) -> Family:
     if target.n_classes:
         return "binomial" if target.n_classes == 2 else "multinomial"
     return "gaussian"
-
-
-def inverse_link(family: Family, predictor: Array) -> Array:
-    """The means, for a predictor of shape (rows, outputs)."""
-    if family == "gaussian":
-        return predictor
-    if family == "multinomial":
-        return special.softmax(predictor, axis=1)
-    return special.expit(predictor) if family == "binomial" else np.exp(np.minimum(predictor, 700))
 
 
 @dataclass(frozen=True)

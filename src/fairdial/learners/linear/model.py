@@ -1,11 +1,24 @@
 """A fitted linear model, on the columns' own scales."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from scipy import special
 
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns
+
+Family = Literal["gaussian", "binomial", "multinomial", "poisson"]
+
+
+def inverse_link(family: Family, predictor: Array) -> Array:
+    """The means, for a predictor of shape (rows, outputs)."""
+    if family == "gaussian":
+        return predictor
+    if family == "multinomial":
+        return special.softmax(predictor, axis=1)
+    return special.expit(predictor) if family == "binomial" else np.exp(np.minimum(predictor, 700))
 
 
 @dataclass(frozen=True)

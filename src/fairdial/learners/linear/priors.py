@@ -5,7 +5,8 @@ import numpy as np
 from fairdial.learners.level_effects import has_many_levels, prior_weight
 from fairdial.learners.linear.arrowhead import Arrowhead
 from fairdial.learners.linear.design import Design
-from fairdial.learners.linear.families import Family, Likelihood, family_of, inverse_link
+from fairdial.learners.linear.families import Likelihood, family_of
+from fairdial.learners.linear.model import Family, inverse_link
 from fairdial.learners.linear.ridge import deweighted_ridge
 from fairdial.learners.linear.separation import separating_effects
 from fairdial.stats.arrays import Array

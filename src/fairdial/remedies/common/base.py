@@ -18,15 +18,15 @@ from fairdial.docstrings import documented
 from fairdial.errors import InputError, check_number, check_whole, quoted
 from fairdial.fairness.decisions import Rule
 from fairdial.notes import ordered_notes
+from fairdial.remedies.common.fitted import Fitted, FittedClassifier
 from fairdial.remedies.common.remaining import remaining_gaps
 from fairdial.remedies.common.training import Training, open_features, read_training
 from fairdial.runtime.process import keeping_warning_filters
 from fairdial.stats.arrays import Array
-from fairdial.stats.columns import Columns, class_shares, require_finite
+from fairdial.stats.columns import Columns, class_shares
 from fairdial.stats.groups import Grouping
 from fairdial.stats.people import FEWEST_PEOPLE
-from fairdial.tables.encoder import Feature, encode
-from fairdial.tables.labels import find_label
+from fairdial.tables.encoder import Feature
 from fairdial.tables.shift import DOUBTFUL, FEWEST_ROWS, Shift
 from fairdial.tables.table import Table
 
@@ -47,7 +47,7 @@ class Fit(Protocol):
 
 
 @parameters
-class Remedy(BaseEstimator):
+class Remedy(Fitted, BaseEstimator):
     """Takes raw tables, and matches columns by name.
 
     Parameters
@@ -142,10 +142,6 @@ class Remedy(BaseEstimator):
         """Keep a fit, add to the notes, and return the features that `_predict` is to be given."""
         raise NotImplementedError
 
-    def _predict(self, columns: Columns) -> Array:
-        """Shape (rows, outputs), as in `Target`."""
-        raise NotImplementedError
-
     def _outputs(self, X: Any) -> Array:
         table = self._open(X)
         columns = self._encode(table)
@@ -156,20 +152,6 @@ class Remedy(BaseEstimator):
                 if finding.level >= DOUBTFUL:
                     warnings.warn(finding.text, stacklevel=3)
         return self._scores(table, columns)
-
-    @property
-    def _coded_features(self) -> list[Feature]:
-        return self.features_
-
-    def _encode(self, table: Table) -> Columns:
-        return encode(table, self._coded_features)
-
-    def _scores(self, table: Table, columns: Columns) -> Array:
-        """The outputs for a table, which `columns` holds coded."""
-        return require_finite(self._predict_table(table, columns))
-
-    def _predict_table(self, table: Table, columns: Columns) -> Array:
-        return self._predict(columns)
 
     def _report_gaps(
         self,
@@ -220,9 +202,6 @@ class Remedy(BaseEstimator):
             )
         return table.renamed(self.columns_ or range(self.n_features_in_))
 
-    def _rule(self) -> Rule:
-        return Rule()
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "features_")
 
@@ -235,7 +214,7 @@ class Remedy(BaseEstimator):
 
 
 @parameters
-class Classifier(ClassifierMixin, Remedy):
+class Classifier(ClassifierMixin, FittedClassifier, Remedy):
     """A remedy for an outcome of classes.
 
     Parameters
@@ -273,14 +252,6 @@ class Classifier(ClassifierMixin, Remedy):
         check_is_fitted(self)
         return self._rule().threshold
 
-    def _rule(self, outcome: Any = "y") -> Rule:
-        threshold = getattr(self, "own_threshold_", self.threshold)
-        if self.positive is None:
-            return Rule(threshold)
-        classes = self.classes_.tolist()
-        label = find_label(self.positive, classes, "positive", outcome)
-        return Rule(threshold, positive=classes.index(label))
-
     @documented
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability.
@@ -302,13 +273,6 @@ class Classifier(ClassifierMixin, Remedy):
             The outcome's own labels.
         """
         return self._decide(self.predict_proba(X))
-
-    def _decide(self, shares: Array) -> Array:
-        n_classes, rule = len(self.classes_), self._rule()
-        if n_classes > 2:
-            return self.classes_[np.argmax(np.asarray(rule.decide(shares, n_classes)), axis=1)]
-        positive = rule.is_positive(shares[:, rule.positive])
-        return self.classes_[np.where(positive, rule.positive, 1 - rule.positive)]
 
 
 @parameters

@@ -10,10 +10,11 @@ import pandas as pd
 
 from fairdial.errors import InputError, check_number, quoted
 from fairdial.learners.linear.design import Design, dense_width, suitable_threads
-from fairdial.learners.linear.families import Likelihood, inverse_link
-from fairdial.learners.linear.model import LinearModel
+from fairdial.learners.linear.families import Likelihood
+from fairdial.learners.linear.model import LinearModel, inverse_link
 from fairdial.remedies.common.base import Remedy, parameters
 from fairdial.remedies.common.candidate import Candidate, Settings
+from fairdial.remedies.common.fitted import FittedLinear
 from fairdial.remedies.common.method import Method
 from fairdial.remedies.common.training import Training
 from fairdial.remedies.common.validation import Validation
@@ -64,7 +65,7 @@ class LinearFit:
 
 
 @parameters
-class Linear(Remedy):
+class Linear(FittedLinear, Remedy):
     """A linear, logistic or softmax model.
 
     Parameters
@@ -114,9 +115,6 @@ class Linear(Remedy):
     def _coefficients(self, fit: Any, training: Training) -> pd.DataFrame:
         design = fit.likelihood.design
         return coefficient_table(design, fit.model, training.features, training.classes)
-
-    def _predict(self, columns: Columns) -> Array:
-        return inverse_link(self.family_, self.linear_.predictor(columns))
 
 
 def coefficient_table(
