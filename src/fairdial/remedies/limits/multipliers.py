@@ -18,6 +18,8 @@ _ROUNDS, _PATIENT_ROUNDS = 10, 3
 """After the second, each round that misses the limit widens the margin."""
 _NEAR, _NEAR_SHARE = 0.15, 0.02
 """A bound is reached within so many standard errors, or this share of its room."""
+_FAR_INSIDE = 1.0
+"""In standard errors."""
 _RIDGE = 0.01
 _GAINS = 0.3, 20
 _NOISE = 2.0
@@ -107,10 +109,23 @@ class MultiplierSolver:
         plain = self.plain.contrasts
         if limit.shortfall(plain) <= 0 or not self._basis.size or not plain.pairs.size:
             return self.plain
-        found = self.aim(limit, self.plain)
+        found = self._eased(limit, self.aim(limit, self.plain))
         # Removing what may be mere noise would spoil the model, and still not meet the limit.
         noise = (np.abs(plain.value) <= _NOISE * plain.error).all()
         return self.plain if noise and limit.shortfall(found.contrasts) > 0 else found
+
+    def _eased(self, limit: Limit, found: Solution) -> Solution:
+        """One that is far inside the limit, drawn back towards no change by bisection."""
+        inside, outside = limit.shortfall(found.contrasts), self.plain.point
+        for _ in range(_ROUNDS):
+            if inside >= -_FAR_INSIDE:
+                break
+            middle = self.at((found.point + outside) / 2)
+            if (shortfall := limit.shortfall(middle.contrasts)) <= 0:
+                found, inside = middle, shortfall
+            else:
+                outside = middle.point
+        return found
 
     @single_blas()
     def aim(
