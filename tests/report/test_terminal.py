@@ -62,7 +62,7 @@ def test_the_impact_table_is_the_eeocs():
     hired = ["Yes"] * 48 + ["No"] * 32 + ["Yes"] * 12 + ["No"] * 28
     result = fd.audit(sensitive=["first"] * 80 + ["second"] * 40, prediction=hired, favorable="Yes")
     assert lines_of(result, "second")[0] == ["second", "40", "12", "30.0%", "0.500", "yes", "0.003"]
-    assert "the impact ratio is below four fifths for second." in prose(result)
+    assert "The impact ratio is below four fifths for second." in prose(result)
 
 
 def test_forty_groups_are_all_listed(many_groups):

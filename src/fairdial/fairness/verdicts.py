@@ -12,19 +12,17 @@ from fairdial.stats.gaps import widening
 from fairdial.stats.groups import EVERYONE
 
 BETTER, WORSE, REVERSED = "better", "worse", "reversed"
+UNREPEATED = [name for name, criterion in CRITERIA.items() if len(criterion.rates) < 2]
+"""A criterion of several rates only repeats the criteria of each."""
 _QUALITY = ("error_rate", "auc", "mae")
 
 
 def headline(rows: pd.DataFrame, sensitive: Sequence[Any]) -> pd.Series:
-    """Flags the measures of quality for everyone, and the gaps of each named attribute.
-
-    A criterion of several rates only repeats the criteria of each.
-    """
-    single = [name for name, criterion in CRITERIA.items() if len(criterion.rates) < 2]
+    """Flags the measures of quality for everyone, and the gaps of each named attribute."""
     overall = rows["attribute"].isin([EVERYONE]) & rows["metric"].isin(_QUALITY)
     if "label" in rows:
         overall &= rows["label"].isna()
-    gaps = rows["metric"].isin(single) & rows["against"].notna()
+    gaps = rows["metric"].isin(UNREPEATED) & rows["against"].notna()
     return overall | (gaps & rows["attribute"].isin(sensitive))
 
 

@@ -160,7 +160,7 @@ CRITERION_WORDS = {
     ),
     "equalized_odds": CriterionWords("both of the two above; the larger gap counts"),
     "predictive_parity": CriterionWords(
-        METRICS["precision"].meaning, "how reliable a selection is", "precision"
+        METRICS["precision"].meaning, "the reliability of a selection", "precision"
     ),
     "error_parity": CriterionWords(
         METRICS["error_rate"].meaning,

@@ -16,6 +16,7 @@ from fairdial.report.wording import (
     CRITERION_WORDS,
     METRICS,
     Vocabulary,
+    capital,
     cut,
     members,
     people,
@@ -173,12 +174,11 @@ def unknown_group(part: Slice, metric: str) -> str:
     )
 
 
-def findings(audit: Audit, attribute: Any) -> list[str]:
+def findings(audit: Audit, attribute: Any) -> str:
     """The criteria by finding, and the groups below four fifths."""
-    rows, lead = where(audit.criteria, attribute=attribute), f"By {fmt.name(attribute)}, "
-    found = []
+    rows, found = where(audit.criteria, attribute=attribute), []
     if len(rows) and rows["gap"].isna().all():
-        found.append(f"{lead}there are too few groups to compare.")
+        found.append("there are too few groups to compare.")
     elif len(rows):
         topics = {
             name: CRITERION_WORDS[name].under(audit.settings)[1] for name in rows["criterion"]
@@ -191,12 +191,12 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
             for finding, clause in _FINDINGS.items()
             if (criteria := list(where(rows, finding=finding)["criterion"]))
         ]
-        found.append(f"{lead}{'; '.join(clauses)}.")
+        found.append(f"{'; '.join(clauses)}.")
     impact = where(audit.impact, attribute=attribute)
     if impact["ratio"].count() > 1:
         below = [fmt.name(group) for group in impact["group"][impact["below_four_fifths"]]]
         if below:
-            found.append(f"{lead}the impact ratio is below four fifths for {fmt.series(below)}.")
+            found.append(f"the impact ratio is below four fifths for {fmt.series(below)}.")
             if own_standard(audit, attribute):
                 found[-1] += " That compares with the highest group."
             if "ratio_weighted" in impact:
@@ -206,7 +206,7 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
                 if names := fmt.series(map(fmt.name, split)):
                     found[-1] += f" By the weighted estimate it is not, for {names}."
         else:
-            found.append(f"{lead}no impact ratio is below four fifths.")
+            found.append("no impact ratio is below four fifths.")
         if n_excluded := (
             impact["excluded"] & (impact["count"] > 0) & ~impact["group"].isin([MISSING])
         ).sum():
@@ -214,7 +214,9 @@ def findings(audit: Audit, attribute: Any) -> list[str]:
         if own_standard(audit, attribute) and impact["reference_ratio"].count() > 1:
             below = [fmt.name(group) for group in impact["group"][impact["below_min_ratio"]]]
             found.append(
-                f"{lead}the ratio to {standard_name(impact)} is below "
+                f"the ratio to {standard_name(impact)} is below "
                 f"{fmt.setting(audit.settings['min_ratio'])} for {fmt.series(below) or 'no group'}."
             )
-    return found
+    if not found:
+        return ""
+    return " ".join([f"By {fmt.name(attribute)}, {found[0]}", *map(capital, found[1:])])

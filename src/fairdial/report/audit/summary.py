@@ -63,7 +63,7 @@ def _opening(audit: Audit) -> tuple[list[str], Any]:
         told = None
     judged = dict.fromkeys([*attributes(audit), *audit.impact["attribute"]])
     for name in judged:
-        if text := " ".join(sentences.findings(audit, name)):
+        if text := sentences.findings(audit, name):
             found.append(f"Taking everyone together: {uncapital(text)}" if audit.segments else text)
     return [*found, *sentences.estimation(audit)], told
 

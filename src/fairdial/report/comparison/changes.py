@@ -71,13 +71,16 @@ class Changes:
         return f"the gap between {sides} in {self._topic(row)} ({change})"
 
     def in_words(self, verdict: str) -> list[str]:
-        """The overall measures, and the gaps of each named attribute, that changed in this way."""
+        """The overall measures, and the largest gap of each criterion, that changed in this way."""
         rows = [row for row in self._told if row.verdict == verdict]
         overall = [(METRICS[row.metric], row) for row in rows if row.against is None]
         gaps = sorted((x for x in rows if x.against is not None), key=lambda x: -abs(x.difference))
+        largest: dict[Any, Any] = {}
+        for row in gaps:
+            largest.setdefault((row.attribute, row.metric), row)
         return [
             *(f"the {t.name} (from {t.form(x.before)} to {t.form(x.after)})" for t, x in overall),
-            *map(self._gap_in_words, gaps),
+            *map(self._gap_in_words, largest.values()),
         ]
 
     @property

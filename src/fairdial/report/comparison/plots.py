@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from fairdial.errors import InputError, check_choice
 from fairdial.fairness.criteria import CRITERIA
 from fairdial.fairness.metrics import ALIASES
+from fairdial.fairness.verdicts import UNREPEATED
 from fairdial.report import formats as fmt
 from fairdial.report.audit.slices import Slice, attributes
 from fairdial.report.comparison.summary import changes_of
@@ -60,6 +61,7 @@ def gaps(result: Comparison, canvas: Canvas, attribute: Any = None, model: Any =
     """The change in each criterion's gap."""
     model, attribute, ending = _chosen(result, model, attribute)
     rows = where((changes := changes_of(result, model)).gaps, attribute=attribute)
+    rows = rows[rows["metric"].isin(UNREPEATED)]
     if rows.empty:
         raise InputError("There is no gap to compare: that takes two groups, and decisions.")
     labels = [

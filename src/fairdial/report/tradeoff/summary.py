@@ -102,7 +102,8 @@ def _opening(result: Tradeoff, changes: Changes | None) -> list[str]:
         found += [*worse, _choice(result, result.chosen)]
     found += _unknown(result, last, who)
     for attribute in attributes(last):
-        found += [f"{who}: {uncapital(s)}" for s in audit_sentences.findings(last, attribute)]
+        if text := audit_sentences.findings(last, attribute):
+            found.append(f"{who}: {uncapital(text)}")
     return found
 
 
