@@ -26,7 +26,7 @@ def neighbors(matrix, outcome):
 
 
 def logistic(matrix, outcome):
-    return LogisticRegression(C=float("inf"), solver="newton-cholesky").fit(matrix, outcome)
+    return LogisticRegression(alpha=0, solver="newton-cholesky").fit(matrix, outcome)
 
 
 def least_squares(matrix, outcome):

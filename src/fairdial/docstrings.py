@@ -2,12 +2,12 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 Entries = dict[str, tuple[str, str]]
 """By name: the type, and the indented description."""
-T = TypeVar("T", bound=Callable[..., Any])
 
 
 class _Shared:
@@ -110,7 +110,7 @@ _SHARED_ENTRIES = {
 }
 
 
-def documented(target: T) -> T:
+def documented[T: Callable[..., Any]](target: T) -> T:
     """Give every parameter its entry and default, in the signature's order.
 
     An entry comes from the target's own docstring, from a base class's, or from the shared ones.
@@ -123,7 +123,8 @@ def documented(target: T) -> T:
             for name, entry in _entries(owner.__doc__, heading).items():
                 entries[name] = entry if entry[0] else _SHARED_ENTRIES[heading][name]
     known, parameters = _SHARED_ENTRIES["Parameters"] | found["Parameters"], {}
-    for name, parameter in inspect.signature(target).parameters.items():
+    signature = inspect.signature(target, annotation_format=Format.STRING)
+    for name, parameter in signature.parameters.items():
         if name in known:
             kind, description = known[name]
             if parameter.default is not parameter.empty:

@@ -3,12 +3,15 @@
 A message names an argument as `name=`; the command line shows that as `--name`.
 """
 
+import contextlib
 import difflib
 import json
+import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, SupportsFloat
 
 
 class FairdialError(Exception):
@@ -28,7 +31,7 @@ def as_input_error(message: Callable[[Exception], str]) -> Iterator[None]:
     """Around a user's model: libraries raise errors of their own, which all come to the same."""
     try:
         yield
-    except (MemoryError, Warning):
+    except MemoryError, Warning:
         raise
     except Exception as error:
         raise InputError(message(error)) from error
@@ -48,9 +51,15 @@ def listing(values: Iterable[Any], most: int = 12) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def plural(count: float, noun: str) -> str:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, and point to the caller's line however deep this is."""
+    ours = os.path.dirname(__file__) + os.sep
+    warnings.warn(message, category, skip_file_prefixes=(ours, contextlib.__file__))
+
+
+def plural(count: SupportsFloat, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{float(count):,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def suggestion(value: Any, choices: Iterable[Any]) -> str:

@@ -140,10 +140,11 @@ def test_a_continuous_attribute(future):
 
 
 def test_a_limit_that_cannot_be_met_is_said_aloud():
-    with pytest.warns(UserWarning, match="not met"):
+    with pytest.warns(UserWarning, match="not met") as caught:
         model = fd.AdjustedClassifier(sensitive="race", limit=0.001, random_state=0).fit(
             *loans(1500, 0)
         )
+    assert caught[0].filename == __file__
     assert not model.limit_met_
     assert model.notes_[0].startswith("Warning: the limit of 0.001 is not met")
 

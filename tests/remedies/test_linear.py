@@ -42,7 +42,7 @@ def test_alpha_is_ordinary_ridge(numbers):
     assert_allclose(found, Ridge(200).fit(standard, y).predict(standard))
     for classes in (y > 0, np.digitize(y, [0, 2])):
         found = fd.DeweightedRidgeClassifier(alpha=20).fit(plain, classes).predict_proba(plain)
-        peer = LogisticRegression(C=1 / 20, tol=1e-12, solver="newton-cg").fit(standard, classes)
+        peer = LogisticRegression(alpha=20, tol=1e-12, solver="newton-cg").fit(standard, classes)
         assert_allclose(found, peer.predict_proba(standard), atol=1e-7)
 
 

@@ -1,9 +1,9 @@
 """The user's own estimator, inside adjustment."""
 
 import json
+import sys
 import warnings
 
-import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -32,9 +32,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:The file holds")
 NUMBERS = ["income", "age", "debt_ratio"]
 FEATURES = ["employment", "postcode", *NUMBERS]
 MONOTONE = (0, 0, 1, 1, -1)
+CATBOOST = sys.version_info < (3, 15)  # it has no later build
 
 
 def xgb(**options):
+    options = {"enable_categorical": False} | options
     return xgboost.XGBClassifier(n_estimators=20, max_depth=3, n_jobs=1, **options)
 
 
@@ -43,6 +45,8 @@ def lgb(**options):
 
 
 def cat(**options):
+    import catboost
+
     quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
     return catboost.CatBoostClassifier(iterations=20, depth=3, **quiet, **options)
 
@@ -75,8 +79,11 @@ def reopened(model, path):
         xgb(enable_categorical=True, monotone_constraints=MONOTONE),
         xgb(enable_categorical=True, monotone_constraints=str(MONOTONE)),
         lgb(monotone_constraints=list(MONOTONE)),
-        cat(monotone_constraints=list(MONOTONE)),
-        cat(monotone_constraints=list(MONOTONE), cat_features=["employment", "postcode"]),
+        *(
+            cat(monotone_constraints=list(MONOTONE), **named)
+            for named in ({}, {"cat_features": FEATURES[:2]})
+            if CATBOOST
+        ),
         HistGradientBoostingClassifier(max_iter=20, monotonic_cst=MONOTONE),
         make_pipeline(lgb(monotone_constraints=list(MONOTONE))),
         CalibratedClassifierCV(lgb(monotone_constraints=list(MONOTONE)), cv=2),
@@ -213,17 +220,20 @@ def fitted_models(X, y):
     native = xgb(enable_categorical=True).fit(coded, y)
     by_formula = smf.logit("y ~ np.log(income) + age + C(employment)", X.assign(y=y)).fit(disp=0)
     by_matrix = sm.Logit(y, sm.add_constant(numbers)).fit(disp=0)
-    catted, linear = cat(cat_features=FEATURES[:2]).fit(X[FEATURES], y), logistic().fit(numbers, y)
-    return coded, {
+    linear = logistic().fit(numbers, y)
+    models = {
         "LightGBM's booster": (text, text.predict(coded)),
         "LightGBM": (model := lgb().fit(coded, y), model.predict_proba(coded)[:, 1]),
         "XGBoost's booster": (native.get_booster(), native.predict_proba(coded)[:, 1]),
         "XGBoost": (native, native.predict_proba(coded)[:, 1]),
-        "CatBoost": (catted, catted.predict_proba(X[FEATURES])[:, 1]),
         "formula": (by_formula, by_formula.predict()),
         "matrix": (by_matrix, by_matrix.predict()),
         "frozen": (FrozenEstimator(linear), linear.predict_proba(numbers)[:, 1]),
     }
+    if CATBOOST:
+        catted = cat(cat_features=FEATURES[:2]).fit(X[FEATURES], y)
+        models["CatBoost"] = catted, catted.predict_proba(X[FEATURES])[:, 1]
+    return coded, models
 
 
 def test_a_fitted_model_is_matched_by_name_and_by_level(loans):

@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -36,9 +35,6 @@ ESTIMATORS = {
     "lightgbm": lightgbm(),
     "xgboost": XGBClassifier(enable_categorical=False, **FEW),
     "xgboost with categories": XGBClassifier(enable_categorical=True, **FEW),
-    "catboost": CatBoostClassifier(
-        iterations=30, depth=3, verbose=0, thread_count=1, allow_writing_files=False
-    ),
     "logistic": LogisticRegression(solver="newton-cholesky"),
     "forest": RandomForestClassifier(30, min_samples_leaf=30, random_state=0),
     "pipeline": make_pipeline(
@@ -48,6 +44,12 @@ ESTIMATORS = {
         LogisticRegression(),
     ),
 }
+if sys.version_info < (3, 15):  # it has no later build
+    from catboost import CatBoostClassifier
+
+    ESTIMATORS["catboost"] = CatBoostClassifier(
+        iterations=30, depth=3, verbose=0, thread_count=1, allow_writing_files=False
+    )
 
 
 def loans(n, seed=0):

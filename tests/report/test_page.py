@@ -166,6 +166,7 @@ def test_a_thousand_groups_stay_under_two_megabytes_with_a_full_impact_table(man
     assert page.count('data-name="Impact ratio"') == 1000
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
 def test_long_names_in_several_attributes_stay_under_two_megabytes():
     rng = np.random.default_rng(0)
     names = np.array([f"{'地区' * 50} {number}" for number in range(400)])

@@ -197,7 +197,7 @@ def test_challengers_compete_and_are_delivered_as_they_are():
     assert_allclose(found.model.estimator_.coef_, plain.coef_)
     assert "challenger (linear)" in " ".join(str(found).split())
     with pytest.raises(fd.InputError, match='challenger "bad"'):
-        search(methods="ridge", challengers={"bad": LogisticRegression(C=-1)})
+        search(methods="ridge", challengers={"bad": LogisticRegression(alpha=-1)})
 
 
 def test_an_estimator_without_weights_is_adjusted_and_not_retrained():

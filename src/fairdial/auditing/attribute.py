@@ -41,7 +41,7 @@ class AttributeAudit:
         options: Options,
         grouping: Grouping,
         named: dict[Any, Any],
-        like: "AttributeAudit | None" = None,
+        like: AttributeAudit | None = None,
     ) -> None:
         self._rows, self._settings, self._options = prepared.rows, prepared.settings, options
         self._grouping, self._confidence = grouping, options.confidence

@@ -47,7 +47,7 @@ class Prepared:
     notes: list[str]
     kept: Kept
     """Which of the table's rows those are."""
-    segments: dict[Any, "Prepared"] = field(default_factory=dict)
+    segments: dict[Any, Prepared] = field(default_factory=dict)
 
 
 def column_arguments(options: Options) -> dict[str, Any]:

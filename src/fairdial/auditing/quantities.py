@@ -40,7 +40,7 @@ class Quantity:
         return [note for note in ordered_notes(prepared.notes) if note.code not in unused]
 
     @classmethod
-    def of(cls, prepared: Prepared, metric: str | None, errors_first: bool) -> "Quantity":
+    def of(cls, prepared: Prepared, metric: str | None, errors_first: bool) -> Quantity:
         """By default the errors, if `errors_first` and there is an outcome; else the outputs."""
         view = prepared.rows.whole or prepared.rows.views[0]
         offered = _offered(view, prepared.rows.whole is not None)

@@ -38,7 +38,7 @@ class Rows:
         names = [name for name, rate in RATES.items() if rate.across_classes]
         return [*names, "selection_rate"] if favoured else names
 
-    def take(self, rows: Kept) -> "Rows":
+    def take(self, rows: Kept) -> Rows:
         if isinstance(rows, slice):
             return self
         weights = self.weights.take(rows)

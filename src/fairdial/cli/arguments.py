@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from fairdial.cli import values
 from fairdial.errors import InputError
 
 if TYPE_CHECKING:
     from fairdial.files.reader import File
-
-T = TypeVar("T")
 
 
 class Arguments:
@@ -32,7 +30,7 @@ class Arguments:
     def take(self, *names: str) -> dict[str, Any]:
         return {name: self.left.pop(name) for name in names if name in self.left}
 
-    def take_as(self, kind: type[T]) -> T:
+    def take_as[T](self, kind: type[T]) -> T:
         """A dataclass, from the options named as its fields."""
         return kind(**self.take(*(field.name for field in fields(kind))))  # type: ignore[arg-type]
 
@@ -62,13 +60,13 @@ class Arguments:
             )
         return names
 
-    def take_file(self) -> "File":
+    def take_file(self) -> File:
         from fairdial.files.reader import File
 
         self.left["header"] = not self.left.pop("no_header", False)
         return self.take_as(File)
 
-    def read(self, file: "File") -> Any:
+    def read(self, file: File) -> Any:
         """The table that a model is fitted to: all of it, unless the features are named."""
         roles = (
             "sensitive",

@@ -22,7 +22,7 @@ class Calibration:
     expected: Array
 
     @classmethod
-    def of(cls, observed: Estimate, error: Estimate, confidence: float) -> "Calibration":
+    def of(cls, observed: Estimate, error: Estimate, confidence: float) -> Calibration:
         """From each group's share of positive outcomes, and its mean of outcome minus score."""
         left = np.nan_to_num(divide(error.variance, observed.variance), nan=1)
         left = (observed.size * left + _IMAGINED) / (observed.size + _IMAGINED)

@@ -41,9 +41,7 @@ class Contrasts:
     """Whether the model was fitted to make these very figures equal."""
 
     @classmethod
-    def of(
-        cls, parts: Iterable[tuple[int, Figures]], attributes: Sequence[Grouping]
-    ) -> "Contrasts":
+    def of(cls, parts: Iterable[tuple[int, Figures]], attributes: Sequence[Grouping]) -> Contrasts:
         """From figures, each with its attribute's position."""
         parts = list(parts)
         found, sizes = [x for _, x in parts], [len(x.value) for _, x in parts]

@@ -52,7 +52,7 @@ class Rule:
             return None if decisions is None else decisions[:, 0] != self.flipped
         return None if self.favoured is None else decisions[:, list(self.favoured)].max(axis=1)
 
-    def at_share(self, scores: Array, share: float, weight: Array | None) -> "Rule":
+    def at_share(self, scores: Array, share: float, weight: Array | None) -> Rule:
         """The rule that comes nearest to selecting this share, without dividing equal scores."""
         edge, fraction = self._edge(scores, share, weight)
         below = scores < edge if fraction >= 0.5 else scores <= edge
@@ -79,7 +79,7 @@ class Rule:
         """Takes an array or an engine's expression."""
         return scores >= self.threshold if self.higher else scores <= self.threshold
 
-    def for_singles(self) -> "Rule":
+    def for_singles(self) -> Rule:
         """The rule that decides on 32-bit floats as this one does on their decimal spellings."""
         with np.errstate(over="ignore"):
             nearest = np.float32(self.threshold)

@@ -89,7 +89,7 @@ class Limit:
     def z(self) -> float:
         return float(special.ndtri(self.confidence))
 
-    def scaled(self, share: float) -> "Limit":
+    def scaled(self, share: float) -> Limit:
         """With this share of the room that it leaves."""
         gap = None if self.gap is None else self.gap * share
         ratio = None if self.ratio is None else max(1 - (1 - self.ratio) * share, 0)

@@ -39,7 +39,7 @@ class Sums:
     @classmethod
     def of(
         cls, view: View, grouping: Grouping, confidence: float, means: Iterable[str] | None = None
-    ) -> "Sums":
+    ) -> Sums:
         """`means` may name the only ones that will be read."""
         known, parts, averaged = view.outcome is not None, {}, {}
         offered = MEANS if view.regression else SCORE_MEANS if view.score is not None else {}
@@ -76,7 +76,7 @@ class Sums:
             grouping.estimated,
         )
 
-    def regroup(self, combine: Callable[[Array], Array]) -> "Sums":
+    def regroup(self, combine: Callable[[Array], Array]) -> Sums:
         """The sums of other groups, made by `combine` from arrays with groups on axis 1."""
         return replace(
             self,

@@ -43,7 +43,7 @@ class View:
     """The rows without an "outcome", a "decision" or a "score". Their values mean nothing."""
     regression: bool = False
 
-    def take(self, rows: Array, weights: Weights) -> "View":
+    def take(self, rows: Array, weights: Weights) -> View:
         names = ("outcome", "decision", "score", "favoured")
         arrays = {name: getattr(self, name) for name in names}
         return replace(
@@ -54,7 +54,7 @@ class View:
             lacking={name: own for name, x in self.lacking.items() if (own := x[rows]).any()},
         )
 
-    def having(self, *needs: str) -> tuple["View", Kept]:
+    def having(self, *needs: str) -> tuple[View, Kept]:
         """The view of the rows that have all that a figure needs, and which rows those are."""
         key = tuple(need for need in needs if need in self.lacking)
         if not key:
@@ -64,18 +64,18 @@ class View:
             self._parts[key] = self.take(rows, self.weights.take(rows)), rows
         return self._parts[key]
 
-    def for_mean(self, metric: str) -> tuple["View", Kept]:
+    def for_mean(self, metric: str) -> tuple[View, Kept]:
         """`having` what this mean needs."""
         if ALL_MEANS[metric].needs_outcome:
             return self.having("outcome", "score")
         return self.having("score")
 
     @cached_property
-    def _parts(self) -> dict[tuple[str, ...], tuple["View", Array]]:
+    def _parts(self) -> dict[tuple[str, ...], tuple[View, Array]]:
         return {}
 
     @cached_property
-    def selection(self) -> tuple["View", Kept]:
+    def selection(self) -> tuple[View, Kept]:
         """`having` a decision, which here says who was selected."""
         view, rows = self.having("decision")
         return view if view.favoured is None else replace(view, decision=view.favoured), rows

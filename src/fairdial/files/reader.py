@@ -115,7 +115,7 @@ class File:
             return reader.load(reader.kept() if others else reader.named)
 
     @contextmanager
-    def open(self, named: Named, needed: Sequence[Any] = ()) -> Iterator["Reader"]:
+    def open(self, named: Named, needed: Sequence[Any] = ()) -> Iterator[Reader]:
         """`needed` are more names to find the header by, which the caller looks up itself."""
         if not isinstance(self.path, str | os.PathLike):
             raise InputError(f"A {type(self.path).__name__} is not a path. Give a file's name.")

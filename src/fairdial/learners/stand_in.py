@@ -25,7 +25,7 @@ class StandIn:
     @classmethod
     def of(
         cls, columns: Columns, target: Target, seed: int, most_rows: int, rate: float = 0.15
-    ) -> "StandIn":
+    ) -> StandIn:
         """It is fitted on four fifths of at most `most_rows` rows, and stopped by the rest."""
         rng = np.random.default_rng(seed)
         rows = np.sort(rng.choice(columns.n_rows, min(most_rows, columns.n_rows), replace=False))

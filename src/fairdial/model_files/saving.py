@@ -1,12 +1,11 @@
 """The public `save_model` and `load_model`."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 from fairdial.docstrings import documented
-from fairdial.errors import InputError
+from fairdial.errors import InputError, warn
 from fairdial.model_files import foreign, migrations
 from fairdial.model_files.archive import Archive, opened_archive, write_archive
 from fairdial.model_files.packing import Packer
@@ -49,7 +48,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     DeweightedRidgeClassifier(sensitive='race')
     """
     for disclosure in write_model(model, path):
-        warnings.warn(disclosure, stacklevel=2)
+        warn(disclosure)
 
 
 def write_model(model: Any, path: str | os.PathLike[str]) -> list[str]:

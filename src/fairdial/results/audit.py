@@ -76,7 +76,7 @@ class Audit(Result):
     curves: pd.DataFrame
     calibration: pd.DataFrame
     strata: pd.DataFrame
-    segments: dict[Any, "Audit"]
+    segments: dict[Any, Audit]
     settings: dict[str, Any]
     notes: list[Note]
 

@@ -1,6 +1,6 @@
 """What every result can do."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that `inspect.signature` works without matplotlib loaded
 
 import datetime
 import os

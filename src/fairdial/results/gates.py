@@ -1,7 +1,5 @@
 """Whether an audit passes a gate, as a whole and in each segment."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from fairdial.errors import InputError, listing, quoted

@@ -8,14 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
 from fairdial.runtime import progress
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @cache
@@ -26,12 +24,12 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-def subroutine(function: F, **options: Any) -> F:
+def subroutine[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """A function that kernels call. It is cached as a part of each."""
     return cast(F, numba.njit(function, nogil=True, error_model="numpy", **options))
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A serial function for Python to call. It frees the GIL, and is cached if it can be."""
     # numba names the cache's files after the function, and watches only that one's source file.
     function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent)}"
@@ -48,7 +46,7 @@ def kernel(function: F) -> F:
         for _ in range(2):
             try:
                 return compiled(*arguments)
-            except (OSError, EOFError, pickle.UnpicklingError):
+            except OSError, EOFError, pickle.UnpicklingError:
                 folder = Path(compiled.stats.cache_path)
                 with suppress(OSError):
                     for file in folder.glob(f"*.{function.__qualname__}-*"):
@@ -60,12 +58,12 @@ def kernel(function: F) -> F:
     return cast(F, call)
 
 
-def summing(function: F) -> F:
+def summing[F: Callable[..., Any]](function: F) -> F:
     """A subroutine that may add in any order, which lets it use vector instructions."""
     return subroutine(function, fastmath={"reassoc"})
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A part of a kernel."""
     return cast(F, numba.njit(function, error_model="numpy", inline="always"))
 

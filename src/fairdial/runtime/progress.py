@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 """Called with a task's title, the steps done and the steps in all."""
 
@@ -30,7 +28,7 @@ def report(title: str, done: int, total: int) -> bool:
     return listener is not None
 
 
-def track(steps: Iterable[T], title: str, total: int) -> Iterator[T]:
+def track[T](steps: Iterable[T], title: str, total: int) -> Iterator[T]:
     """Yield the steps, and report each as done."""
     report(title, 0, total)
     for done, step in enumerate(steps, 1):

@@ -7,10 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
 _entering = threading.Lock()
 _MOST_FOR_A_STREAM = 6
 """Threads for items that are made as they are needed, and all take memory meanwhile."""
@@ -59,7 +57,9 @@ def jobs_for(n_rows: int, n_jobs: int | None = -1) -> int | None:
     return n_jobs if n_rows > 20_000 else 1
 
 
-def map_threads(work: Callable[[T], R], items: Iterable[T], n_jobs: int | None = -1) -> Iterator[R]:
+def map_threads[T, R](
+    work: Callable[[T], R], items: Iterable[T], n_jobs: int | None = -1
+) -> Iterator[R]:
     """Yield `work(item)` in order. Few items are under way at once, so Ctrl-C is prompt."""
     most = len(items) if isinstance(items, Sized) else _MOST_FOR_A_STREAM
     threads = min(thread_count(n_jobs), most) if most > 1 else 1

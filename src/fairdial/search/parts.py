@@ -48,7 +48,7 @@ class Part:
     person: Array | None
     weight: Array | None
 
-    def take(self, chosen: Array, people: People) -> "Part":
+    def take(self, chosen: Array, people: People) -> Part:
         """The flagged rows. `people` are those of all the rows."""
         rows = np.flatnonzero(chosen)
 

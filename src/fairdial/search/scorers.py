@@ -1,6 +1,5 @@
 """Fairness inside scikit-learn's own searches."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from fairdial.docstrings import documented
-from fairdial.errors import InputError, check_choice, check_number, listing
+from fairdial.errors import InputError, check_choice, check_number, listing, warn
 from fairdial.fairness.criteria import CRITERIA, CriterionName, check_given
 from fairdial.fairness.decisions import SIDES, Rule
 from fairdial.fairness.limits import Limit
@@ -101,19 +100,17 @@ class Scorer:
         if len(steering) < len(groupings):
             raise InputError(f"Here {ordered_notes(found)[0].body}")
         for note in (note for note in ordered_notes(notes) if note.level == "warning"):
-            warnings.warn(note.sentence, stacklevel=2)
+            warn(note.sentence)
         confounders = None
         if standard.criterion.conditional:
             columns = _columns(table, self.given, given, "given")
             confounders = as_confounders([series.iloc[rows] for series in columns], None, [])
         unfairness = Unfairness(standard.criterion, steering, target, confounders, standard.rule)
         if unfairness.one_sided(decisions, 1):
-            warnings.warn("The model decides alike for everyone, so it has no score.", stacklevel=2)
+            warn("The model decides alike for everyone, so it has no score.")
             return np.nan
         if unfairness.undefined_rate:
-            warnings.warn(
-                f"The score leaves a group out: {unfairness.undefined_rate}.", stacklevel=2
-            )
+            warn(f"The score leaves a group out: {unfairness.undefined_rate}.")
         contrasts, limit = unfairness.read(require_finite(scores), decisions), standard.limit
         if limit.ratio is not None:
             return min(
@@ -145,9 +142,7 @@ class Scorer:
         kind = type(estimator).__name__
         if not needs.pipelines_in(estimator.estimator if is_frozen(estimator) else estimator):
             raise InputError(f"This {kind} was fitted on {listing(inside)}. {route}")
-        warnings.warn(
-            f"This {kind} is given {listing(inside)}, and must drop it. {route}", stacklevel=3
-        )
+        warn(f"This {kind} is given {listing(inside)}, and must drop it. {route}")
         return X
 
     def _read_outcome(

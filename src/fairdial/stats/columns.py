@@ -29,15 +29,15 @@ class Columns:
         """The number of coded columns, with one for each level."""
         return sum(max(n_levels, 1) for n_levels in self.n_levels)
 
-    def take(self, rows: Array) -> "Columns":
+    def take(self, rows: Array) -> Columns:
         """The rows at these positions."""
         return Columns([array[rows] for array in self.arrays], self.n_levels, len(rows))
 
-    def with_number(self, values: Array) -> "Columns":
+    def with_number(self, values: Array) -> Columns:
         """With one more numeric column."""
         return Columns([*self.arrays, values.astype(float)], [*self.n_levels, 0], self.n_rows)
 
-    def select(self, columns: Iterable[int]) -> "Columns":
+    def select(self, columns: Iterable[int]) -> Columns:
         """The columns at these positions."""
         columns = list(columns)
         return Columns(
@@ -83,7 +83,7 @@ class Target:
             return np.bincount(self.values, self.weight, self.n_classes) / self.total
         return np.array([np.average(self.values, weights=self.weight)])
 
-    def take(self, rows: Array) -> "Target":
+    def take(self, rows: Array) -> Target:
         weight, person = (None if x is None else x[rows] for x in (self.weight, self.person))
         return replace(self, values=self.values[rows], weight=weight, person=person)
 

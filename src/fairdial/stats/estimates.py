@@ -35,7 +35,7 @@ class Estimate:
     """Shape (groups, groups), unless the figures are independent."""
 
     @classmethod
-    def bare(cls, kind: Kind, value: Array, variance: Array, n: Array, size: Array) -> "Estimate":
+    def bare(cls, kind: Kind, value: Array, variance: Array, n: Array, size: Array) -> Estimate:
         """Without an interval yet."""
         return cls(kind, value, value * np.nan, value * np.nan, variance, n, size)
 
@@ -43,7 +43,7 @@ class Estimate:
     def bounded(self) -> Bounded:
         return self.value, self.low, self.high
 
-    def take(self, groups: Array | tuple[Array, ...]) -> "Estimate":
+    def take(self, groups: Array | tuple[Array, ...]) -> Estimate:
         arrays = (self.value, self.low, self.high, self.variance, self.n, self.size)
         value, low, high, variance, n, size = (array[groups] for array in arrays)
         among = None if self.correlation is None else self.correlation[groups][..., groups]
@@ -53,12 +53,12 @@ class Estimate:
         """The correlations of these pairs of figures."""
         return 0.0 if self.correlation is None else self.correlation[first, second]
 
-    def scaled(self, share: Array, confidence: float) -> "Estimate":
+    def scaled(self, share: Array, confidence: float) -> Estimate:
         """At this share of its effective size."""
         changed = replace(self, variance=self.variance / share, size=self.size * share)
         return changed.with_interval(confidence)
 
-    def with_interval(self, confidence: float) -> "Estimate":
+    def with_interval(self, confidence: float) -> Estimate:
         """Wilson's for rates and AUC; Student's for means, on the log scale if they are skewed."""
         value, error = self.value, np.sqrt(self.variance)
         if self.kind in ("rate", "auc", "estimated rate"):
@@ -112,7 +112,7 @@ class Moments:
     @classmethod
     def of(
         cls, values: Array, codes: Array, size: int, weights: Weights, spread: Array | None = None
-    ) -> "Moments":
+    ) -> Moments:
         """`spread` is the variance among the people of a row, where rows are aggregates."""
         # A centre that is one of the values keeps a constant column's variance at exactly 0.
         centre = float(values[np.argmin(np.abs(values - values.mean()))])

@@ -49,26 +49,26 @@ class Grouping:
     """Whether the groups are known only as probabilities."""
 
     @classmethod
-    def everyone(cls, n_rows: int) -> "Grouping":
+    def everyone(cls, n_rows: int) -> Grouping:
         return cls(None, np.zeros(n_rows, np.intp), [None], 1)
 
     @property
     def size(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Array | slice) -> "Grouping":
+    def take(self, rows: Array | slice) -> Grouping:
         """The same groups for some of the rows."""
         values = None if self.values is None else self.values[rows]
         return replace(self, codes=self.codes[rows], values=values)
 
-    def only(self, groups: Array) -> "Grouping":
+    def only(self, groups: Array) -> Grouping:
         """With these groups alone, in this order. No row may be in another."""
         recoded = np.zeros(self.size, np.intp)
         recoded[groups] = np.arange(len(groups))
         labels, n_known = [self.labels[g] for g in groups], int((groups < self.n_known).sum())
         return replace(self, codes=recoded[self.codes], labels=labels, n_known=n_known)
 
-    def occurring(self) -> "Grouping":
+    def occurring(self) -> Grouping:
         """Without the groups that have no rows."""
         groups = np.flatnonzero(self.expected(None))
         return self if len(groups) == self.size else self.only(groups)

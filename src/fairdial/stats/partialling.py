@@ -41,7 +41,7 @@ class Residuals:
         share: Array,
         weights: Weights,
         wider: Array | float = 1.0,
-    ) -> "Residuals":
+    ) -> Residuals:
         """`wider` makes up for residuals that a fit on their own rows has shrunk."""
         assert weights.weight is not None
         assert weights.squares is not None

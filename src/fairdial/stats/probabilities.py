@@ -40,7 +40,7 @@ class ProbableGrouping(Grouping):
 
     estimated = True
 
-    def take(self, rows: Array | slice) -> "ProbableGrouping":
+    def take(self, rows: Array | slice) -> ProbableGrouping:
         if isinstance(rows, slice):
             return self
         return replace(self, codes=self.codes[rows], probabilities=self.probabilities[rows])
@@ -49,7 +49,7 @@ class ProbableGrouping(Grouping):
         kept = np.ascontiguousarray(self.probabilities[:, groups])
         return replace(super().only(groups), probabilities=kept)  # type: ignore[call-arg]
 
-    def weighted(self, weights: Weights) -> "ProbableGrouping":
+    def weighted(self, weights: Weights) -> ProbableGrouping:
         """The same groups, with Σp·d/Σp for their means."""
         return replace(self, counted=~self.vague(weights))
 

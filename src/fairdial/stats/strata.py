@@ -23,7 +23,7 @@ class Matched:
     """The variance that their difference would have if the groups were alike."""
 
     @classmethod
-    def stacked(cls, parts: Sequence["Matched"]) -> "Matched":
+    def stacked(cls, parts: Sequence[Matched]) -> Matched:
         """Along a new first axis."""
 
         def stack(sides: list[Estimate]) -> Estimate:
@@ -34,7 +34,7 @@ class Matched:
         first, second = stack([x.first for x in parts]), stack([x.second for x in parts])
         return cls(first, second, np.array([x.chance for x in parts]))
 
-    def take(self, places: Any) -> "Matched":
+    def take(self, places: Any) -> Matched:
         return Matched(self.first.take(places), self.second.take(places), self.chance[places])
 
     @property

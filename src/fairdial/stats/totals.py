@@ -27,7 +27,7 @@ class Totals:
     @classmethod
     def by_person(
         cls, person: Array, place: Array, contribution: Array, shape: tuple[int, int]
-    ) -> "Totals":
+    ) -> Totals:
         """From single contributions, each with its person and its `place`, group·k + sum."""
         from scipy import sparse
 
@@ -50,13 +50,13 @@ class Totals:
         squares = np.einsum("gcgd,c,d->g", self.products, among, among)
         return np.nan_to_num(divide((self.sums @ among) ** 2, squares))
 
-    def regroup(self, combine: Callable[[Array], Array]) -> "Totals":
+    def regroup(self, combine: Callable[[Array], Array]) -> Totals:
         """Those of other groups, which `combine` adds up along axis 1."""
         half = combine(self.products.transpose(1, 0, 2, 3))
         both = combine(half.transpose(3, 2, 0, 1))
         return Totals(combine(self.sums.T).T, both.transpose(3, 2, 1, 0))
 
-    def recombine(self, matrix: Array) -> "Totals":
+    def recombine(self, matrix: Array) -> Totals:
         """Other sums of the same groups: `matrix`, of shape (k, new), says what each is made of."""
         products = np.einsum("gchd,ca,db->gahb", self.products, matrix, matrix, optimize=True)
         return Totals(self.sums @ matrix, products)

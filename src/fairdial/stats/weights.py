@@ -19,9 +19,7 @@ class Weights:
     """Each row's person, as a code; None if the rows are all of different people."""
 
     @classmethod
-    def of(
-        cls, count: Array | None, weight: Array | None, person: Array | None = None
-    ) -> "Weights":
+    def of(cls, count: Array | None, weight: Array | None, person: Array | None = None) -> Weights:
         """From a frequency and each person's sampling weight."""
         if weight is None:
             return cls(count, count, count, person)
@@ -34,13 +32,13 @@ class Weights:
         """Whether there are sampling weights, and not counts alone."""
         return self.weight is not self.count
 
-    def take(self, rows: Array) -> "Weights":
+    def take(self, rows: Array) -> Weights:
         count, person = (None if x is None else x[rows] for x in (self.count, self.person))
         if not self.sampled or self.weight is None or self.squares is None:
             return Weights.of(count, None, person)
         return Weights(count, self.weight[rows], self.squares[rows], person)
 
-    def without(self, rows: Array) -> "Weights":
+    def without(self, rows: Array) -> Weights:
         """With the flagged rows standing for nobody."""
         sums = self.count, self.weight, self.squares
         count, weight, squares = (np.where(rows, 0, 1.0 if x is None else x) for x in sums)

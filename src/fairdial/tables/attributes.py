@@ -24,7 +24,7 @@ class Attributes:
     @classmethod
     def of(
         cls, table: Table, sensitive: Any, look_up: Callable[[Any], Hashable] | None = None
-    ) -> "Attributes":
+    ) -> Attributes:
         """`look_up` finds a column's name, where values cannot be given."""
         if not (items := _with_probabilities(sensitive)):
             if look_up is None:
@@ -83,10 +83,10 @@ class Attributes:
             for x in self.argument
         ]
 
-    def map(self, change: Callable[[pd.Series], pd.Series]) -> "Attributes":
+    def map(self, change: Callable[[pd.Series], pd.Series]) -> Attributes:
         return replace(self, series=[change(series) for series in self.series])
 
-    def declared(self, categorical: Sequence[Hashable]) -> "Attributes":
+    def declared(self, categorical: Sequence[Hashable]) -> Attributes:
         """With the columns that hold codes made categorical."""
         coded = {series.name for series in self.plain} & set(categorical)
         return self.map(lambda x: x.astype("category") if x.name in coded else x)

@@ -26,7 +26,7 @@ class GroupCoding:
     """As in `unknown_among`."""
 
     @classmethod
-    def of(cls, grouping: Grouping, unknown: Any) -> "GroupCoding":
+    def of(cls, grouping: Grouping, unknown: Any) -> GroupCoding:
         return cls(grouping.name, grouping.labels[: grouping.n_known], grouping.edges, unknown)
 
     def codes(self, series: pd.Series) -> Array:

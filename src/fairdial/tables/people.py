@@ -57,7 +57,7 @@ class People:
     """Columns that only name people, and so are no features."""
     notes: list[str] = field(default_factory=list)
 
-    def take(self, rows: Array) -> "People":
+    def take(self, rows: Array) -> People:
         return self if self.codes is None else replace(self, codes=self.codes[rows])
 
 

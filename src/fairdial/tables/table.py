@@ -168,7 +168,7 @@ class Table:
         self.names, self.n_rows, self.named = list(range(array.shape[1])), len(array), False
         self._get = self._block = lambda position: array[:, position]
 
-    def renamed(self, names: Iterable[Hashable]) -> "Table":
+    def renamed(self, names: Iterable[Hashable]) -> Table:
         """The same columns under other names."""
         return Table({new: self._get(old) for new, old in zip(names, self.names, strict=True)})
 

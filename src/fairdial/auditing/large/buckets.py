@@ -32,7 +32,7 @@ class Buckets:
     """A range in which every score is kept apart."""
 
     @classmethod
-    def near(cls, sample: Array, rule: Rule, singles: bool) -> "Buckets":
+    def near(cls, sample: Array, rule: Rule, singles: bool) -> Buckets:
         sample = sample[np.isfinite(sample)]
         knots = np.unique(quantiles(sample, _SHARES)) if len(sample) else np.array([0.0, 1.0])
         # Every knot costs each row a comparison, so drop those where the density runs on evenly.
@@ -47,7 +47,7 @@ class Buckets:
         widths = np.diff(knots[ends]) / (_STEPS * np.diff(ends))
         return cls(knots[ends], widths, rule, singles)
 
-    def with_knots(self, knots: Array) -> "Buckets":
+    def with_knots(self, knots: Array) -> Buckets:
         knots = np.union1d(self.knots, knots)
         before = np.r_[np.inf, self.widths, np.inf][
             np.searchsorted(self.knots, knots[:-1], "right")

@@ -169,7 +169,7 @@ class _Attribute:
         self.z = wider * normal_quantile(confidence)
         """Standard errors take the rows for different people, so with fewer it takes more."""
         self.strict_z = wider * normal_quantile(
-            1 - 2 * FALSE_ALARMS / (n_tests * max(self.ranked.sum(), 1))
+            1 - 2 * FALSE_ALARMS / (n_tests * max(int(self.ranked.sum()), 1))
         )
         if not self.ranked.all():
             small = listing(x for x, kept in zip(self.labels, self.ranked, strict=True) if not kept)

@@ -43,7 +43,7 @@ class Bins:
     def sizes(self) -> list[int]:
         return [(n or N_RANGES) + 1 for n in self.n_levels]
 
-    def take(self, rows: Array) -> "Bins":
+    def take(self, rows: Array) -> Bins:
         return Bins([codes[rows] for codes in self.codes], self.n_levels)
 
     def flags(self, choice: Choice) -> Array:

@@ -28,7 +28,7 @@ class Binning:
     the levels that enough people have."""
 
     @classmethod
-    def of(cls, features: list[Feature], columns: Columns, person: Array | None) -> "Binning":
+    def of(cls, features: list[Feature], columns: Columns, person: Array | None) -> Binning:
         cuts = [
             _common(array, n_levels, person) if n_levels else _edges(array)
             for array, n_levels in columns

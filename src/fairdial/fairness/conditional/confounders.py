@@ -13,7 +13,7 @@ class Confounders:
     levels: list[Grouping]
     """Each one's levels or, with its `values`, its quartiles. Blanks form a last level."""
 
-    def take(self, rows: Array | slice) -> "Confounders":
+    def take(self, rows: Array | slice) -> Confounders:
         return self if isinstance(rows, slice) else Confounders([x.take(rows) for x in self.levels])
 
     @property

@@ -30,7 +30,7 @@ class Cells:
     texts: pa.Array
     counts: Array
 
-    def where(self, kept: Array) -> "Cells":
+    def where(self, kept: Array) -> Cells:
         return Cells(self.texts.filter(kept), self.counts[kept])
 
     def first(self, among: Array) -> str:

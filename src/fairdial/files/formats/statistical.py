@@ -129,7 +129,7 @@ def open_statistical(kind: str, path: Path, request: Request) -> Source:
         warnings.filterwarnings("ignore", module="rdata")
         read = _FORMATS[kind][1](path, request)
         table = read if kind == "Feather" else pa.Table.from_pandas(read, preserve_index=False)
-    except (FairdialError, MemoryError, UnicodeError):
+    except FairdialError, MemoryError, UnicodeError:
         raise
     except Exception as error:  # each library has its own
         raise InputError(

@@ -25,7 +25,7 @@ class Arrowhead:
     """Shape (rank, size − border)."""
 
     @classmethod
-    def of(cls, columns: Array, blocks: Array) -> "Arrowhead":
+    def of(cls, columns: Array, blocks: Array) -> Arrowhead:
         none = np.zeros((0, len(columns) - columns.shape[1]))
         return cls(columns, blocks, none, none)
 
@@ -33,7 +33,7 @@ class Arrowhead:
     def border(self) -> int:
         return self.columns.shape[1]
 
-    def __add__(self, other: "Arrowhead") -> "Arrowhead":
+    def __add__(self, other: Arrowhead) -> Arrowhead:
         return Arrowhead(
             self.columns + other.columns,
             self.blocks + other.blocks,
@@ -41,7 +41,7 @@ class Arrowhead:
             np.concatenate([self.right, other.right]),
         )
 
-    def __mul__(self, factor: float) -> "Arrowhead":
+    def __mul__(self, factor: float) -> Arrowhead:
         return Arrowhead(
             self.columns * factor, self.blocks * factor, self.left, self.right * factor
         )
@@ -64,13 +64,13 @@ class Arrowhead:
         levels = np.einsum("lii->li", self.blocks).ravel() + (self.left * self.right).sum(axis=0)
         return np.concatenate([self.columns.diagonal(), levels])
 
-    def plus_diagonal(self, values: Array) -> "Arrowhead":
+    def plus_diagonal(self, values: Array) -> Arrowhead:
         columns, blocks = self.columns.copy(), self.blocks.copy()
         np.einsum("ii->i", columns[: self.border])[:] += values[: self.border]
         np.einsum("lii->li", blocks)[:] += values[self.border :].reshape(blocks.shape[:2])
         return replace(self, columns=columns, blocks=blocks)
 
-    def plus_outer(self, left: Array, right: Array) -> "Arrowhead":
+    def plus_outer(self, left: Array, right: Array) -> Arrowhead:
         """Plus leftᵀ·right, which has to be symmetric."""
         border = self.border
         return Arrowhead(
@@ -80,7 +80,7 @@ class Arrowhead:
             np.concatenate([self.right, right[:, border:]]),
         )
 
-    def scaled(self, factors: Array) -> "Arrowhead":
+    def scaled(self, factors: Array) -> Arrowhead:
         """With each row and each column multiplied by its factor."""
         levels = factors[self.border :]
         by_level = levels.reshape(self.blocks.shape[:2])
@@ -91,7 +91,7 @@ class Arrowhead:
             self.right * levels,
         )
 
-    def across(self, outputs: Array) -> "Arrowhead":
+    def across(self, outputs: Array) -> Arrowhead:
         """The Kronecker product of a matrix for one output with a matrix between outputs."""
         if len(outputs) == 1:
             return self * outputs.item()

@@ -43,7 +43,7 @@ class Problem:
     def objective(self, point: Point) -> float:
         return point.deviance + self._penalty.square(point.vector)
 
-    def model_at(self, point: Point) -> "QuadraticModel":
+    def model_at(self, point: Point) -> QuadraticModel:
         gradient = self.likelihood.gradient(point) + self._penalty @ point.vector
         if self._moving is not None:
             gradient *= self._moving

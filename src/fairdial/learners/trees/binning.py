@@ -22,7 +22,7 @@ class Binning:
     """Shape (numeric columns, 255): increasing, and padded with infinity."""
 
     @classmethod
-    def of(cls, columns: Columns, n_jobs: int | None = 1) -> "Binning":
+    def of(cls, columns: Columns, n_jobs: int | None = 1) -> Binning:
         numbers = [array for array, n_levels in columns if not n_levels]
         edges = list(map_threads(cut_points, numbers, jobs_for(columns.n_rows, n_jobs)))
         return cls(np.array(columns.n_levels, np.int64), np.reshape(edges, (-1, MISSING_BIN)))
@@ -37,7 +37,7 @@ class Binning:
         """The slots that each category has among all levels; its first is for unseen levels."""
         return self.n_levels[self.n_levels > 0] + 1
 
-    def apply(self, columns: Columns, n_jobs: int | None = 1, spare: int = 0) -> "Binned":
+    def apply(self, columns: Columns, n_jobs: int | None = 1, spare: int = 0) -> Binned:
         """The bins get `spare` more rows."""
         slots, order = self.slots, self.order
         bins = np.zeros((max(len(columns), 1), columns.n_rows + spare), np.uint8)
@@ -80,7 +80,7 @@ class Binned:
             np.minimum.at(first_row, column, np.arange(len(column)))
         return np.lexsort([first_row, np.repeat(np.arange(len(slots)), slots)])
 
-    def mixed(self, rows: list[Array]) -> "Binned":
+    def mixed(self, rows: list[Array]) -> Binned:
         """To predict for made-up rows, each column of which comes from its own `rows`."""
         n_rows = len(rows[0])
         bins = np.empty((len(self.bins), n_rows), np.uint8)
@@ -90,7 +90,7 @@ class Binned:
             source[position].take(rows[column], out=target[position], mode="clip")
         return Binned(self.binning, Columns([], [], n_rows), bins, codes)
 
-    def with_flag(self, flags: Array) -> "Binned":
+    def with_flag(self, flags: Array) -> Binned:
         """With a last column of 0 and 1."""
         binning, edges = self.binning, cut_points(np.array([0.0, 1.0]))
         binning = Binning(np.append(binning.n_levels, 0), np.vstack([binning.edges, edges]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -15,7 +15,6 @@ from fairdial.runtime.threads import map_threads
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
 
-T = TypeVar("T")
 Fold = tuple[Array, Array]
 """The rows to fit, and the rows to test on."""
 _BATCH, _PATIENCE, _MOST_ROUNDS = 10, 20, 300
@@ -109,7 +108,7 @@ class Boosting:
         fits = [(boosters.pop(0).ensemble(best), own) for own in scores]
         return fits + self._each(partial(self._fit, output, best), folds[first:])
 
-    def _each(self, work: Callable[..., T], folds: Sequence[tuple[Any, ...]]) -> list[T]:
+    def _each[T](self, work: Callable[..., T], folds: Sequence[tuple[Any, ...]]) -> list[T]:
         """Several folds take a thread each, and a single one takes them all."""
         n_jobs = self._n_jobs if len(folds) == 1 else 1
         return list(map_threads(lambda fold: work(*fold, n_jobs), folds, self._n_jobs))

@@ -38,7 +38,7 @@ class Ensemble:
         level_bins: Sequence[Array],
         centre: float,
         scale: float,
-    ) -> "Ensemble":
+    ) -> Ensemble:
         """From one array of each kind for each tree."""
         starts = np.cumsum([(0, 0), *zip(map(len, splits), map(len, leaves), strict=True)], axis=0)
         return cls(

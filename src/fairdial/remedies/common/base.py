@@ -4,10 +4,9 @@ They are dataclasses, so that a parameter is declared once and scikit-learn stil
 `__init__`.
 """
 
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Protocol, Self, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -15,7 +14,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fairdial.docstrings import documented
-from fairdial.errors import InputError, check_number, check_whole, quoted
+from fairdial.errors import InputError, check_number, check_whole, quoted, warn
 from fairdial.fairness.decisions import Rule
 from fairdial.notes import ordered_notes
 from fairdial.remedies.common.fitted import Fitted, FittedClassifier
@@ -30,11 +29,9 @@ from fairdial.tables.encoder import Feature
 from fairdial.tables.shift import DOUBTFUL, FEWEST_ROWS, Shift
 from fairdial.tables.table import Table
 
-T = TypeVar("T")
-
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def parameters(cls: type[T]) -> type[T]:
+def parameters[T](cls: type[T]) -> type[T]:
     """Make a class's annotated attributes the keyword arguments of its constructor."""
     return documented(dataclass(eq=False, repr=False, kw_only=True)(cls))
 
@@ -150,7 +147,7 @@ class Remedy(Fitted, BaseEstimator):
             shift.add(table, columns)
             for finding in shift.findings():
                 if finding.level >= DOUBTFUL:
-                    warnings.warn(finding.text, stacklevel=3)
+                    warn(finding.text)
         return self._scores(table, columns)
 
     def _report_gaps(

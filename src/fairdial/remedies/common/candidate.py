@@ -70,7 +70,7 @@ class Candidate(Judged):
     trial: Any = None
     """What its method needs, besides the settings, to deliver this very model."""
 
-    def is_like(self, other: "Candidate") -> bool:
+    def is_like(self, other: Candidate) -> bool:
         return (self.method, self.settings) == (other.method, other.settings)
 
 

@@ -1,6 +1,5 @@
 """From `fit`'s arguments to checked, coded training rows."""
 
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
-from fairdial.errors import InputError, listing, plural, quoted
+from fairdial.errors import InputError, listing, plural, quoted, warn
 from fairdial.stats.arrays import Array
 from fairdial.stats.columns import Columns, Target
 from fairdial.stats.groups import Grouping
@@ -121,7 +120,7 @@ class Training:
         """Where these training rows are in the table."""
         return rows if self.rows is None else self.rows[rows]
 
-    def take(self, rows: Array) -> "Training":
+    def take(self, rows: Array) -> Training:
         """With these rows alone."""
         return replace(
             self,
@@ -131,7 +130,7 @@ class Training:
             groupings=[grouping.take(rows) for grouping in self.groupings],
         )
 
-    def spread(self) -> "Training":
+    def spread(self) -> Training:
         """A table of counts with a row for each person or, if they are very many, for each few."""
         target = self.target
         if not target.counted or target.weight is None or target.person is not None:
@@ -142,11 +141,11 @@ class Training:
         own = replace(spread.target, weight=None if (weight == 1).all() else weight)
         return replace(spread, target=own)
 
-    def with_own_notes(self) -> "Training":
+    def with_own_notes(self) -> Training:
         """For a fit that adds to them, when other fits share these rows."""
         return replace(self, notes=list(self.notes))
 
-    def select(self, kept: Array) -> "Training":
+    def select(self, kept: Array) -> Training:
         """With these features alone."""
         return replace(
             self, features=[self.features[j] for j in kept], columns=self.columns.select(kept)
@@ -308,7 +307,7 @@ def _read_outcome(
         )
     if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warn(message, DataConversionWarning)
     outcome = table.column(y, "y")
     weight = None
     if sample_weight is not None:

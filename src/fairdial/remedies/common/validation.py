@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from fairdial.stats.groups import Grouping
 
 _FEW = 0.02
 """A model that selects a smaller share, or all but that, meets nearly any limit for nothing."""
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -75,13 +74,13 @@ class Validation:
         if self.standard.selection_rate is None:
             self.share = self.baseline_share
 
-    def once(self, key: Any, make: Callable[[], T]) -> T:
+    def once[T](self, key: Any, make: Callable[[], T]) -> T:
         """Work on these rows that serves more than once."""
         if key not in self._made:
             self._made[key] = make()
         return self._made[key]
 
-    def for_estimator(self, estimator: Any, drop: Sequence[Hashable] = ()) -> "Validation":
+    def for_estimator(self, estimator: Any, drop: Sequence[Hashable] = ()) -> Validation:
         """The same folds and share, for another model."""
         other = copy.copy(self)
         other.estimator, other.drop, other._made = estimator, drop, {}
@@ -226,7 +225,7 @@ class Validation:
             **facts,
         )
 
-    def sample(self, size: int) -> "Validation":
+    def sample(self, size: int) -> Validation:
         """On a random part of the rows, steered by the groups that are large there."""
         rows = np.sort(np.random.default_rng(self.seed).choice(self.n_rows, size, replace=False))
         attributes = []

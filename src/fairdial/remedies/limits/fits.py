@@ -75,7 +75,7 @@ class AdjustmentFits:
         self.scores = OutcomeFits.of(validation).scores
 
     @classmethod
-    def of(cls, validation: Validation, known: bool = False) -> "AdjustmentFits":
+    def of(cls, validation: Validation, known: bool = False) -> AdjustmentFits:
         """Those that serve every limit."""
         return validation.once((cls, known), lambda: cls(validation, known))
 

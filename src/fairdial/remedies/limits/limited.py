@@ -1,6 +1,5 @@
 """What the estimators that meet a limit share."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import field, replace
 from typing import Any, ClassVar, Literal, Self
@@ -9,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from fairdial.docstrings import documented
-from fairdial.errors import check_number, check_whole
+from fairdial.errors import check_number, check_whole, warn
 from fairdial.fairness.criteria import LinearCriterionName
 from fairdial.fairness.limits import Limit
 from fairdial.notes import warning
@@ -224,7 +223,7 @@ class Limited(Remedy):
             training.notes.append(
                 unmet := warning(f"the {limit} is not met: {_why_not(judged, limit)}.")
             )
-            warnings.warn(unmet.sentence, LimitWarning, stacklevel=5)
+            warn(unmet.sentence, LimitWarning)
         return self.features_
 
     def _report(self, validation: Validation, training: Training, trial: Trial) -> None:

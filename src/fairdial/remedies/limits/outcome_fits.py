@@ -34,7 +34,7 @@ class OutcomeFits:
         self.notes: list[str] = []
 
     @staticmethod
-    def of(validation: Validation) -> "OutcomeFits":
+    def of(validation: Validation) -> OutcomeFits:
         """Those that every remedy on this validation shares."""
         kind: type[OutcomeFits] = _BoostedFits if validation.estimator is None else _EstimatorFits
         if validation.prefit or is_frozen(validation.estimator):

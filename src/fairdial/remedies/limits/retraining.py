@@ -42,7 +42,7 @@ class RetrainingFits:
         self._terms: dict[tuple[int, ...], Array] = {}
 
     @classmethod
-    def of(cls, validation: Validation) -> "RetrainingFits":
+    def of(cls, validation: Validation) -> RetrainingFits:
         return validation.once(cls, lambda: cls(validation))
 
     @cached_property

@@ -56,7 +56,7 @@ class _Columns:
         if isinstance(value, str):  # as in "(0, 1, -1)" or "[[0, 1], [2]]"
             try:
                 text = json.dumps(self.setting(name, list(ast.literal_eval(value))))
-            except (ValueError, SyntaxError, TypeError):
+            except ValueError, SyntaxError, TypeError:
                 raise _unchangeable(name) from None
             # LightGBM's lists have no brackets around them all.
             enclosed = value[0] == "(" or value.startswith("[" if name in ONE_EACH else "[[")

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -147,5 +148,7 @@ def _fit_options(estimator: Any, inputs: list[Input], weight: Array | None) -> d
 
 
 def _takes_any_option(estimator: Any) -> bool:
-    parameters = inspect.signature(estimator.fit).parameters.values()
+    parameters = inspect.signature(
+        estimator.fit, annotation_format=Format.STRING
+    ).parameters.values()
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)

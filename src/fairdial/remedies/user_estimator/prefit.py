@@ -34,7 +34,7 @@ def is_frozen(estimator: Any) -> bool:
 def is_fitted(estimator: Any) -> bool:
     try:
         check_is_fitted(estimator)
-    except (NotFittedError, TypeError):
+    except NotFittedError, TypeError:
         return False
     return True
 

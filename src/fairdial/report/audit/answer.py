@@ -1,7 +1,5 @@
 """An audit's answer: who, against whom, by how much, how sure, and what to do next."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The impact tables, with the columns that New York City's Local Law 144 asks to be published."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Plots with a line for each group: ROC, calibration, scores and thresholds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

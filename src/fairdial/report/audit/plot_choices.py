@@ -1,7 +1,5 @@
 """Which attribute, class and metric a plot is of."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

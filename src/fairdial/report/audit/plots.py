@@ -1,7 +1,5 @@
 """An audit's plots. Those here have a row for each group."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """An audit as a page may show it: without what happened to the people of a tiny group."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """One metric across an audit's segments."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

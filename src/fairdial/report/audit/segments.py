@@ -1,7 +1,5 @@
 """An audit's segments: what they found, one table of all, and each one's impact tables."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """What an audit found, in sentences for a reader who knows no statistics."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any

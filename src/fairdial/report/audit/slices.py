@@ -1,7 +1,5 @@
 """An audit's figures for one attribute, and the groups that there is room for."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable

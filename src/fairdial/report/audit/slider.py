@@ -1,7 +1,5 @@
 """What the threshold slider shows. Every figure is text already, so the script computes nothing."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

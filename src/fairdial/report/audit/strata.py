@@ -1,7 +1,5 @@
 """The like-for-like comparison in words, and its table by stratum."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The summary of an audit."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, Any
 

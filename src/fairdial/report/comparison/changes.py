@@ -1,7 +1,5 @@
 """One model's differences from another, in sentences and tables. A search's report has them too."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

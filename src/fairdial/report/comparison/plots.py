@@ -1,7 +1,5 @@
 """Plots of a comparison of models."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes

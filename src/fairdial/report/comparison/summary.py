@@ -1,7 +1,5 @@
 """The summary of a comparison of models."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from fairdial.fairness.verdicts import BETTER, REVERSED, WORSE

@@ -1,7 +1,5 @@
 """The plot of the columns that make a gap."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes

@@ -1,7 +1,5 @@
 """The summary of the columns that make a gap."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """The plot of fair ridge's coefficients along its dial."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes

@@ -1,7 +1,5 @@
 """The summary of fair ridge's coefficients along its dial."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

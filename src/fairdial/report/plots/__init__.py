@@ -1,6 +1,7 @@
 """Each result's plots, on Matplotlib axes."""
 
 import inspect
+from annotationlib import Format
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -34,7 +35,7 @@ def draw(result: Reported, kind: str | None, canvas: Canvas, **options: Any) -> 
     kinds = plot_kinds(result)
     kind = next(iter(kinds)) if kind is None else check_choice("kind", kind, kinds)
     options = {name: value for name, value in options.items() if value is not None}
-    taken = list(inspect.signature(kinds[kind]).parameters)[2:]
+    taken = list(inspect.signature(kinds[kind], annotation_format=Format.STRING).parameters)[2:]
     for name in options.keys() - taken:
         others = f"It takes {listing(taken)}." if taken else "Leave it out."
         raise InputError(f"{name}= does not apply to kind={quoted(kind)}. {others}")

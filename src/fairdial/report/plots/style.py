@@ -1,6 +1,7 @@
 """What the plots share: colours, markers, labels and finish."""
 
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -41,7 +42,9 @@ def dot(look: dict[str, Any]) -> dict[str, Any]:
 
 
 def literal(text: str, width: int = 54) -> str:
-    """A user's text that Matplotlib will not read as a formula."""
+    """A user's text that Matplotlib will not read as a formula, in lines of `width` letters."""
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    width = width * len(text) // (len(text) + wide) if wide else width
     return textwrap.fill(text, width).replace("$", r"\$")
 
 

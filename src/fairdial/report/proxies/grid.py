@@ -1,7 +1,5 @@
 """The table of correlations as a grid."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Plots of a hunt for proxies."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The summary of a hunt for proxies."""
 
-from __future__ import annotations
-
 import textwrap
 from typing import TYPE_CHECKING, Any
 

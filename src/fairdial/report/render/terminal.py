@@ -110,7 +110,7 @@ class _Layout:
         detail = f" ({cell.detail})" if cell.detail and column.terminal == "detail" else ""
         return self.text(cell.text + detail, _STYLES[cell.tone])
 
-    def pieces(self, columns: list["_Filled"]) -> Iterator[list["_Filled"]]:
+    def pieces(self, columns: list[_Filled]) -> Iterator[list[_Filled]]:
         """Columns in sets that fit, each led by the rows' names, so that no number is cut."""
         piece = columns[:1]
         for column in columns[1:]:
@@ -120,7 +120,7 @@ class _Layout:
             piece.append(column)
         yield piece
 
-    def grid(self, columns: list["_Filled"]) -> Grid:
+    def grid(self, columns: list[_Filled]) -> Grid:
         roomy = _needed(columns, gap=2) <= self.width
         padding = (0, 0, 0, int(roomy))
         grid = Grid(box=self.lines, show_edge=False, pad_edge=False, padding=padding)

@@ -1,7 +1,5 @@
 """The plot of a search for subgroups."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes

@@ -1,7 +1,5 @@
 """The summary of a search for subgroups."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

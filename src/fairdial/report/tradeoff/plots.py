@@ -1,7 +1,5 @@
 """A search's plots: the frontier, and before against after."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes

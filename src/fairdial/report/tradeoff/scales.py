@@ -1,7 +1,5 @@
 """How a search's loss and unfairness are named and written."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The summary of a trade-off search: proxies, the baseline, the frontier and the chosen model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any

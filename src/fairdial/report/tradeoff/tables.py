@@ -1,7 +1,5 @@
 """A trade-off's candidates, options and held-out figures as tables to read."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
