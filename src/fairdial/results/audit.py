@@ -104,7 +104,7 @@ class Audit(Result):
         keys = [key for key in ("attribute", "group", "label") if key in self.metrics]
         wanted = list(dict.fromkeys(wanted))
         rows = self.metrics[self.metrics["metric"].isin(wanted)]
-        # Filled by hand: in pandas 2, an unsorted `unstack` puts values under the wrong labels.
+        # Filled by hand, since `pivot` would sort the groups.
         place = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
         first = np.unique(place, return_index=True)[1]
         values = np.full((len(first), len(wanted)), np.nan)
