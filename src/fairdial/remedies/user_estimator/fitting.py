@@ -148,7 +148,5 @@ def _fit_options(estimator: Any, inputs: list[Input], weight: Array | None) -> d
 
 
 def _takes_any_option(estimator: Any) -> bool:
-    parameters = inspect.signature(
-        estimator.fit, annotation_format=Format.STRING
-    ).parameters.values()
-    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    signature = inspect.signature(estimator.fit, annotation_format=Format.STRING)
+    return any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
