@@ -43,3 +43,6 @@ def test_the_default_search_from_the_command_line(name, options, data_path, caps
     counts = [row["value"] for row in found["after"]["overall"] if row["metric"] == "count"]
     assert counts == [found["settings"]["set_aside_rows"]]
     assert found["held_out"][1]["loss"] < found["candidates"][-1]["loss"]
+    # Only NHANES is large enough, by its columns, for methods that lose to be left early.
+    left = [note for note in found["notes"] if "only a few settings of neighbors" in note]
+    assert len(left) == (name == "nhanes.csv")

@@ -25,8 +25,10 @@ from fairdial.stats.columns import require_finite
 
 SCREENING_ROWS = 30_000
 """With over twice as many search rows, candidates are first screened on this many."""
-_PROBING_ROWS, _FAR = 10_000, 3
-"""From so many rows, a method is left once its probes lose by so many paired standard errors."""
+_PROBING_ROWS, _PROBING_CELLS = 10_000, 200_000
+"""From either size, a method is first tried at a few settings."""
+_FAR = 3
+"""It is left if those lose by so many paired standard errors."""
 _MOST_RESERVES = 3
 _CONSTANT = "constant"
 
@@ -131,11 +133,12 @@ class Exploration:
     def _first_looks(
         self, validation: Validation, methods: list[Method]
     ) -> dict[str, list[Candidate]]:
-        """On many rows: all of the methods that share fits, and a few settings of the others.
+        """On a large table: all of the methods that share fits, and a few settings of the others.
 
         The two kinds have nothing in common, and neither keeps every core busy by itself.
         """
-        if self.named or validation.n_rows < _PROBING_ROWS:
+        n_cells = validation.n_rows * len(validation.training.features)
+        if self.named or (validation.n_rows < _PROBING_ROWS and n_cells < _PROBING_CELLS):
             return {}
 
         def look(method: Method) -> list[Candidate]:
