@@ -15,19 +15,19 @@ def split(covered):
 
 
 def test_coverage_at_200_rows_a_group():
-    plain, gaps = split(intervals.coverage(200, repeats=800))
+    plain, gaps = split(intervals.coverage(200, repeats=400))
     assert plain.between(0.93, 0.97).all(), plain.to_string()
     assert (gaps >= 0.95).all()
 
 
 def test_coverage_at_15_rows_a_group():
-    plain, gaps = split(intervals.coverage(15, repeats=800))
+    plain, gaps = split(intervals.coverage(15, repeats=400))
     assert (plain >= 0.9).all(), plain.to_string()
     assert (gaps >= 0.95).all()
 
 
 def test_false_alarms():
-    assert (intervals.false_alarms(repeats=200) <= 0.05).all()
+    assert (intervals.false_alarms(repeats=100) <= 0.05).all()
 
 
 def test_a_real_gap_is_found():

@@ -108,8 +108,7 @@ def test_a_full_disk_leaves_nothing(fairdial):
     assert_untouched()
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_install_runs_the_demo_outside_the_checkout(tmp_path, missing, origin):
+def test_a_wheel_and_a_git_url_run_the_demo_outside_the_checkout(tmp_path, missing):
     uv = shutil.which(
         "uv", path=os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     )
@@ -121,28 +120,27 @@ def test_an_install_runs_the_demo_outside_the_checkout(tmp_path, missing, origin
         assert ran.returncode == 0, ran.stderr
         return ran.stdout
 
+    call(uv, "build", "--wheel", "--out-dir", "dist", ROOT)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
     copy = tmp_path / "copy"
-    if origin == "wheel":
-        call(uv, "build", "--wheel", "--out-dir", "dist", ROOT)
-        (package,) = (tmp_path / "dist").glob("*.whl")
-    else:
-        shutil.copytree(ROOT / "src", copy / "src")
-        for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-            shutil.copy(ROOT / name, copy)
-        git = ("git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.com")
-        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
-            call(*git, *step)
-        package = f"git+{copy.as_uri()}"
-    call(uv, "venv", "--python", sys.executable, "env")
-    call(uv, "pip", "install", "--python", "env", "--no-deps", package)
+    shutil.copytree(ROOT / "src", copy / "src")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    git = ("git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.com")
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
+        call(*git, *step)
     # The dependencies are borrowed. A folder on PYTHONPATH does not bring its editable installs.
     borrowed = os.environ | {"PYTHONPATH": os.pathsep.join(site.getsitepackages())}
+    borrowed["NUMBA_CACHE_DIR"] = str(tmp_path / "kernels")  # compiled once, for both
     scripts = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
-    home = call(scripts / "python", "-c", "import fairdial; print(fairdial.__file__)", env=borrowed)
-    assert home.startswith(str(tmp_path))
-    printed = call(scripts / "fairdial", "demo", "--html", "demo.html", env=borrowed)
-    assert all(proxy in printed for proxy in ("income", "postcode", "age"))
-    assert "simulated loans" in (tmp_path / "demo.html").read_text("utf-8")
+    for page, package in {"wheel.html": wheel, "git.html": f"git+{copy.as_uri()}"}.items():
+        call(uv, "venv", "--clear", "--python", sys.executable, "env")
+        call(uv, "pip", "install", "--python", "env", "--no-deps", package)
+        where = "import fairdial; print(fairdial.__file__)"
+        assert call(scripts / "python", "-c", where, env=borrowed).startswith(str(tmp_path))
+        printed = call(scripts / "fairdial", "demo", "--html", page, env=borrowed)
+        assert all(proxy in printed for proxy in ("income", "postcode", "age"))
+        assert "simulated loans" in (tmp_path / page).read_text("utf-8")
 
 
 @posix

@@ -40,6 +40,13 @@ def set_aside(loans):
     return split(numbered, None, roles, None, 0).aside.frame["place"].to_numpy()
 
 
+def test_methods_tried_side_by_side_give_what_they_give_in_turn(loans, monkeypatch):
+    monkeypatch.setattr("fairdial.search.exploring._PROBING_ROWS", 0)
+    found, in_turn = (search(loans[:1200], n_jobs=n_jobs) for n_jobs in (-1, 1))
+    assert any("Tried only a few settings" in note for note in found.notes)
+    assert_frame_equal(found.candidates, in_turn.candidates)
+
+
 def test_the_default_search(result):
     table, chosen = result.candidates, result.chosen
     assert set(table["method"]) == {*METHODS, "constant"} - {"dropped"}
