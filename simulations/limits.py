@@ -8,7 +8,6 @@ python -m simulations.limits [--repeats 50] [adjusted | retrained | search | def
 import argparse
 import warnings
 from dataclasses import dataclass
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -61,7 +60,6 @@ def draw(n, groups, seed):
     return people.assign(race=first) if groups == 2 else people
 
 
-@cache
 def population(groups, size):
     people = draw(size, groups, 10**6)
     return people.astype(dict.fromkeys(people.select_dtypes(exclude="number"), "category"))
@@ -108,9 +106,8 @@ def truth(case, model, people):
 def repeat(case, repeats, size=POPULATION):
     """The shares of repeats with a model, and of models that meet the limit; and their means."""
     models = (fitted(case, seed) for seed in range(repeats))
-    found = [
-        truth(case, model, population(case.groups, size)) for model in models if model is not None
-    ]
+    people = population(case.groups, size)
+    found = [truth(case, model, people) for model in models if model is not None]
     figure, met, share = np.reshape(found, (-1, 3)).T
     found = pd.DataFrame({"met": met, "figure": figure, "share": share})
     return {"claimed": len(found) / repeats, **found.mean(), "share sd": found["share"].std()}
