@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import fairdial as fd
 from fairdial.learners.linear import families
+from fairdial.learners.linear.bounded_correlation import BoundedCorrelation
 
 
 @pytest.fixture
@@ -255,3 +256,15 @@ def test_reusing_a_hessian_changes_no_fit(numbers, model, classes, monkeypatch):
     monkeypatch.setattr(families, "_COSTLY", 0)
     model.fit(X, y)
     assert_allclose(predict(X), expected, atol=1e-7)
+
+
+def test_a_bound_that_only_a_constant_meets_is_given_up_at_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 4)), columns=list("abcd"))
+    y = X.sum(axis=1) + rng.normal(size=3000) > 0
+    X["group"] = pd.Categorical(rng.integers(25, size=3000))
+    steps, advance = [], BoundedCorrelation._advance
+    monkeypatch.setattr(BoundedCorrelation, "_advance", lambda *x: steps.append(1) or advance(*x))
+    model = fd.BoundedCorrelationClassifier(sensitive="group", unfairness=0.002).fit(X, y)
+    assert any("No fit but a constant" in note for note in model.notes_)
+    assert len(steps) < 30

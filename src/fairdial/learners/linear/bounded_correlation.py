@@ -135,6 +135,8 @@ class BoundedCorrelation:
         """One step, halved until it lowers the objective plus a price on the bounds' excess."""
         model, excess = self._problem.model_at(point), spread.excess(limit)
         move, forces = model.bounded_step(self._slopes(point, spread).excess(limit), excess)
+        if not move.any():
+            return point, spread
         price = 4 * forces.sum()
 
         def merit(at: Point, over: Array) -> float:
