@@ -1,6 +1,6 @@
 """Fair ridge: the remedy that uses S, and needs it at prediction."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -16,6 +16,7 @@ from fairdial.learners.linear.families import family_of
 from fairdial.learners.linear.model import Family, inverse_link
 from fairdial.notes import ordered_notes
 from fairdial.remedies.common.base import Classifier, Regressor, parameters
+from fairdial.remedies.common.candidate import Settings
 from fairdial.remedies.common.fitted import FittedFairRidge
 from fairdial.remedies.common.linear import (
     SAVED,
@@ -284,6 +285,11 @@ class _Method(LinearMethod):
         if any(g.values is not None and g.size > g.n_known for g in validation.training.groupings):
             return "it needs a continuous attribute in every row"
         return validation.training.only_probabilities or super().obstacle(validation, asked_for)
+
+    def probes(self, validation: Validation, proxies: list[Hashable]) -> list[Settings]:
+        """The two ends of the dial. A bound of 0 takes one fit, where others take about ten."""
+        grid = self._grid(validation)
+        return [grid[0], grid[-1]]
 
 
 METHOD = _Method(
