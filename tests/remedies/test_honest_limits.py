@@ -141,3 +141,11 @@ def test_a_number_too_large_to_square_is_named(make, X, outcomes):
     X.loc[3, "debt_ratio"] = -1.7e308
     with pytest.raises(fd.InputError, match=r'"debt_ratio" holds a number of size 1.7e\+308'):
         make("ridge").fit(X, outcomes["binary"])
+
+
+@pytest.mark.parametrize("kind", [fd.AdjustedClassifier, fd.RetrainedClassifier])
+def test_a_limit_out_of_reach_gives_about_the_tightest_within_reach(adult, kind):
+    model = kind(sensitive="sex", criterion="equalized_odds", limit=0.006, random_state=0)
+    with pytest.warns(UserWarning, match="not met") as caught:
+        model.fit(*adult)
+    assert float(re.search(r"supports (0\.\d+)", str(caught[0].message))[1]) < 0.05

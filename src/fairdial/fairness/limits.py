@@ -95,6 +95,10 @@ class Limit:
         ratio = None if self.ratio is None else max(1 - (1 - self.ratio) * share, 0)
         return Limit(gap, ratio, self.confidence)
 
+    def loosened(self, by: float) -> Limit:
+        gap = None if self.gap is None else self.gap + by
+        return Limit(gap, None if self.ratio is None else max(self.ratio - by, 0), self.confidence)
+
     def bounds(self, contrasts: Contrasts) -> Bounds:
         parts = [] if self.gap is None else [(contrasts.ordered_pairs, 1.0, self.gap)]
         parts += [] if self.ratio is None else [(contrasts.ratio_pairs, self.ratio, 0.0)]
@@ -146,6 +150,11 @@ class Limit:
         if not shortfall(0) <= 0:
             return 0.0
         return 1.0 if shortfall(1) <= 0 else optimize.brentq(shortfall, 0, 1, xtol=1e-9)
+
+    def missed_by(self, contrasts: Contrasts) -> float:
+        """How far it has to be `loosened` to be met."""
+        gap = -np.inf if self.gap is None else self.supported_gap(contrasts) - self.gap
+        return gap if self.ratio is None else max(gap, self.ratio - self.supported_ratio(contrasts))
 
     def status(self, contrasts: Contrasts) -> Status:
         """On rows that had no part in the choice. An undefined figure leaves it in doubt."""

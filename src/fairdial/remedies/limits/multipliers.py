@@ -14,7 +14,7 @@ from fairdial.stats.arrays import Array
 
 _WIDTH = 0.08
 """Decisions are smoothed over about so much of the log odds."""
-_ROUNDS, _PATIENT_ROUNDS = 10, 3
+_ROUNDS, _PATIENT_ROUNDS, _LOOSER_LIMITS = 10, 3, 3
 """After the second, each round that misses the limit widens the margin."""
 _NEAR, _NEAR_SHARE = 0.15, 0.02
 """A bound is reached within so many standard errors, or this share of its room."""
@@ -109,10 +109,27 @@ class MultiplierSolver:
         plain = self.plain.contrasts
         if limit.shortfall(plain) <= 0 or not self._basis.size or not plain.pairs.size:
             return self.plain
-        found = self._eased(limit, self.aim(limit, self.plain))
+        found = self.aim(limit, self.plain)
+        if limit.shortfall(found.contrasts) <= 0:
+            return self._eased(limit, found)
         # Removing what may be mere noise would spoil the model, and still not meet the limit.
         noise = (np.abs(plain.value) <= _NOISE * plain.error).all()
-        return self.plain if noise and limit.shortfall(found.contrasts) > 0 else found
+        return self.plain if noise else self._nearest(limit, found)
+
+    def _nearest(self, limit: Limit, found: Solution) -> Solution:
+        """Rounds swing about a limit that is out of reach, so looser ones are tried instead."""
+        if limit.bounds(found.contrasts).excess.max() <= 1:
+            return found  # it lacks only the margin, which takes more rows
+        found = min(found, self.plain, key=lambda each: limit.missed_by(each.contrasts))
+        too_tight, reached = 0.0, limit.missed_by(found.contrasts)
+        for _ in range(_LOOSER_LIMITS if np.isfinite(reached) else 0):
+            by = (too_tight + reached) / 2
+            other = self.aim(limit.loosened(by), self.plain)
+            if (missed := limit.missed_by(other.contrasts)) < reached:
+                found, reached = other, missed
+            if missed > by:
+                too_tight = by
+        return found
 
     def _eased(self, limit: Limit, found: Solution) -> Solution:
         """One that is far inside the limit, drawn back towards no change by bisection."""
@@ -150,6 +167,9 @@ class MultiplierSolver:
                     break
             if round_ >= _PATIENT_ROUNDS and min(x for x, _ in tried) > 0:
                 extra += np.clip(shortfall, 0.1, 0.5)
+        if min(shortfall for shortfall, _ in tried) > spare:
+            # In standard errors, a precise rate would count for more than a far wider gap.
+            return min((x for _, x in tried), key=lambda each: limit.missed_by(each.contrasts))
         return min(tried, key=lambda each: (max(each[0], 0), each[1].size))[1]
 
     def _gain_between(self, before: Solution, after: Solution, gain: float) -> float:

@@ -104,6 +104,10 @@ class RetrainingFits:
         def is_spoilt(step: _Step) -> bool:
             return step.trial.judged.objection not in (None, self.plain.judged.objection)
 
+        def rank(step: _Step) -> tuple[bool, float, float]:
+            missed = limit.missed_by(step.trial.judged.contrasts) if step.shortfall > 0 else -np.inf
+            return is_spoilt(step), missed, step.solution.size
+
         while len(tried) <= _ROUNDS and solution.adjustment:
             if (trial := self.at(solution.adjustment)) is None:
                 break
@@ -114,8 +118,7 @@ class RetrainingFits:
             moves = [np.linalg.norm(solution.point - x.solution.point) for x in tried]
             if min(moves) < _STALLED * np.linalg.norm(solution.point):
                 break
-        tried.sort(key=lambda x: (is_spoilt(x), max(x.shortfall, 0), x.solution.size))
-        return [step.trial for step in tried]
+        return [step.trial for step in sorted(tried, key=rank)]
 
     def _next(self, limit: Limit, tried: list[_Step], spare: float) -> Solution:
         """Between a trial that met the limit and one that did not; else, where the last points."""
