@@ -1,6 +1,7 @@
 """Choosing λ so that η − Σ λ·term meets a limit (after Menon and Williamson 2018)."""
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 from scipy import optimize, special
@@ -88,6 +89,7 @@ class MultiplierSolver:
         self._sums = np.vstack([unfairness.linear_form(self._weight, self._unit), self._weight])
         self._scale = 1 if target.n_classes or unfairness.criterion.of_ranks else self._unit
         self.plain = self.at(np.zeros(self._moves.shape[1]))
+        self._nearest: dict[Limit, Solution] = {}
 
     def at(self, point: Array, response: Response = _DIRECT) -> Solution:
         """Where the share is kept, the point's last coordinate is set to keep it exactly."""
@@ -110,22 +112,32 @@ class MultiplierSolver:
         if limit.shortfall(plain) <= 0 or not self._basis.size or not plain.pairs.size:
             return self.plain
         found = self.aim(limit, self.plain)
+        if limit.shortfall(found.contrasts) > 0:
+            # It is the same for every limit, so that asking for what it supports finds it again.
+            if (none := limit.scaled(0)) not in self._nearest:
+                self._nearest[none] = self._nearest_to(none)
+            found = self._nearest[none]
         if limit.shortfall(found.contrasts) <= 0:
             return self._eased(limit, found)
         # Removing what may be mere noise would spoil the model, and still not meet the limit.
         noise = (np.abs(plain.value) <= _NOISE * plain.error).all()
-        return self.plain if noise else self._nearest(limit, found)
+        return self.plain if noise else found
 
-    def _nearest(self, limit: Limit, found: Solution) -> Solution:
-        """Rounds swing about a limit that is out of reach, so looser ones are tried instead."""
-        if limit.bounds(found.contrasts).excess.max() <= 1:
-            return found  # it lacks only the margin, which takes more rows
-        found = min(found, self.plain, key=lambda each: limit.missed_by(each.contrasts))
-        too_tight, reached = 0.0, limit.missed_by(found.contrasts)
-        for _ in range(_LOOSER_LIMITS if np.isfinite(reached) else 0):
+    def _nearest_to(self, limit: Limit) -> Solution:
+        """Rounds swing about a limit that is out of reach, so looser ones are tried too."""
+
+        def nearest(aim: Limit) -> tuple[float, Solution]:
+            # In standard errors, a precise rate would count for more than a far wider gap.
+            tried = [self.plain, *(each for _, each in self._rounds(aim, self.plain))]
+            return min(((limit.missed_by(x.contrasts), x) for x in tried), key=itemgetter(0))
+
+        too_tight, (reached, found) = 0.0, nearest(limit)
+        if limit.bounds(found.contrasts).excess.max() <= 1 or not np.isfinite(reached):
+            return found  # it lacks only what more rows would give
+        for _ in range(_LOOSER_LIMITS):
             by = (too_tight + reached) / 2
-            other = self.aim(limit.loosened(by), self.plain)
-            if (missed := limit.missed_by(other.contrasts)) < reached:
+            missed, other = nearest(limit.loosened(by))
+            if missed < reached:
                 found, reached = other, missed
             if missed > by:
                 too_tight = by
@@ -144,11 +156,18 @@ class MultiplierSolver:
                 outside = middle.point
         return found
 
-    @single_blas()
     def aim(
         self, limit: Limit, start: Solution, response: Response = _DIRECT, spare: float = 0
     ) -> Solution:
         """From `start`, for `spare` standard errors more than the limit's own margin."""
+        tried = self._rounds(limit, start, response, spare)
+        return min(tried, key=lambda each: (max(each[0], 0), each[1].size))[1]
+
+    @single_blas()
+    def _rounds(
+        self, limit: Limit, start: Solution, response: Response = _DIRECT, spare: float = 0
+    ) -> list[tuple[float, Solution]]:
+        """Each one's shortfall and solution."""
         latest, tried, extra = self.at(start.point, response), [], spare
         gain = response.gain
         for round_ in range(_ROUNDS):
@@ -167,10 +186,7 @@ class MultiplierSolver:
                     break
             if round_ >= _PATIENT_ROUNDS and min(x for x, _ in tried) > 0:
                 extra += np.clip(shortfall, 0.1, 0.5)
-        if min(shortfall for shortfall, _ in tried) > spare:
-            # In standard errors, a precise rate would count for more than a far wider gap.
-            return min((x for _, x in tried), key=lambda each: limit.missed_by(each.contrasts))
-        return min(tried, key=lambda each: (max(each[0], 0), each[1].size))[1]
+        return tried
 
     def _gain_between(self, before: Solution, after: Solution, gain: float) -> float:
         """How strongly tau followed its stand-in in this step; `gain` if the step was too small.
