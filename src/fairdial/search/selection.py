@@ -89,9 +89,7 @@ class CandidateSet:
         """All that are eligible, by how near they come to the limit, or how far inside it."""
 
         def distance(c: Candidate) -> float:
-            gap = -np.inf if limit.gap is None else c.supported - limit.gap
-            ratio = -np.inf if limit.ratio is None else limit.ratio - c.supported_ratio
-            return np.inf if c.objection else max(gap, ratio)
+            return np.inf if c.objection else limit.missed_by(c.contrasts)
 
         return sorted(self.eligible, key=lambda c: (distance(c), c.loss))
 

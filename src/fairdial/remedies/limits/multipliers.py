@@ -15,7 +15,9 @@ from fairdial.stats.arrays import Array
 
 _WIDTH = 0.08
 """Decisions are smoothed over about so much of the log odds."""
-_ROUNDS, _PATIENT_ROUNDS, _LOOSER_LIMITS = 10, 3, 3
+_LOOSER_LIMITS = 3
+"""How many are tried in place of a limit that is out of reach."""
+_ROUNDS, _PATIENT_ROUNDS = 10, 3
 """After the second, each round that misses the limit widens the margin."""
 _NEAR, _NEAR_SHARE = 0.15, 0.02
 """A bound is reached within so many standard errors, or this share of its room."""
@@ -89,7 +91,6 @@ class MultiplierSolver:
         self._sums = np.vstack([unfairness.linear_form(self._weight, self._unit), self._weight])
         self._scale = 1 if target.n_classes or unfairness.criterion.of_ranks else self._unit
         self.plain = self.at(np.zeros(self._moves.shape[1]))
-        self._nearest: dict[Limit, Solution] = {}
 
     def at(self, point: Array, response: Response = _DIRECT) -> Solution:
         """Where the share is kept, the point's last coordinate is set to keep it exactly."""
@@ -114,9 +115,8 @@ class MultiplierSolver:
         found = self.aim(limit, self.plain)
         if limit.shortfall(found.contrasts) > 0:
             # It is the same for every limit, so that asking for what it supports finds it again.
-            if (none := limit.scaled(0)) not in self._nearest:
-                self._nearest[none] = self._nearest_to(none)
-            found = self._nearest[none]
+            none = limit.scaled(0)
+            found = self._validation.once((self, none), lambda: self._nearest_to(none))
         if limit.shortfall(found.contrasts) <= 0:
             return self._eased(limit, found)
         # Removing what may be mere noise would spoil the model, and still not meet the limit.
